@@ -1,0 +1,96 @@
+import { type Static, type TLiteral, type TUnion, Type } from "@sinclair/typebox";
+
+/** The `customType` of our entries, and the key of our event in a compaction's details. */
+export const LEDGER_TYPE = "context-ledger";
+export const FORMAT_VERSION = 1;
+
+export function oneOf<const Values extends readonly (string | number)[]>(
+  ...values: Values
+): TUnion<TLiteral<Values[number]>[]> {
+  return Type.Union(values.map((value) => Type.Literal(value))) as TUnion<TLiteral<Values[number]>[]>;
+}
+
+const text = Type.String();
+const optionalText = Type.Optional(Type.String());
+const entryIds = Type.Array(Type.String());
+
+const rule = {
+  ids: entryIds,
+  /** The managed context around the event, at four characters a token. */
+  size: Type.Optional(Type.Object({ before: Type.Number(), after: Type.Number() })),
+};
+
+export const Envelope = Type.Object({ v: Type.Integer(), type: text, by: oneOf("agent", "user", "auto") });
+
+/** What each event holds besides its envelope. docs/events.md describes them. */
+export const PAYLOADS = {
+  hidden: Type.Object(rule),
+  unhidden: Type.Object(rule),
+  removed: Type.Object(rule),
+  summarized: Type.Object({ ...rule, id: text, text, model: text }),
+  /** `ids` names each exchange by its assistant message. */
+  folded: Type.Object({ ...rule, id: text, reason: oneOf("requested", "saving", "cold-cache", "pressure") }),
+  restored: Type.Object({ ...rule, id: text }),
+  pinned: Type.Object(rule),
+  unpinned: Type.Object(rule),
+  reset: Type.Object(rule),
+
+  noticed: Type.Object({
+    level: Type.Number(),
+    tokens: Type.Number(),
+    cap: Type.Number(),
+    percent: Type.Number(),
+    ids: entryIds,
+  }),
+  rearmed: Type.Object({}),
+  reminded: Type.Object({ kind: oneOf("reminder", "urgent", "task-boundary") }),
+  checkpoint_requested: Type.Object({}),
+  roles_listed: Type.Object({}),
+  tools_switched: Type.Object({ off: Type.Array(text) }),
+
+  /** `foreign` marks a write that is not this agent's checkpoint, such as another agent's. */
+  note_written: Type.Object({
+    path: text,
+    mode: oneOf("write", "append"),
+    text,
+    foreign: Type.Optional(Type.Boolean()),
+  }),
+
+  /** The end of a script that wrote notes, where the transcript cannot show whether they all went through. */
+  writes_settled: Type.Object({ saved: Type.Boolean() }),
+
+  /** Outside a compaction entry, `brief` makes the event cut the context by itself, from `keptFrom` or from here. */
+  rolled_over: Type.Object({
+    windowId: text,
+    previousWindowId: text,
+    reason: oneOf("requested", "compact", "threshold", "budget", "idle"),
+    role: optionalText,
+    brief: optionalText,
+    keptFrom: optionalText,
+  }),
+  rollover_failed: Type.Object({}),
+  /** The compaction that hands such a cut over to Pi. */
+  anchored: Type.Object({}),
+  sealed: Type.Object({}),
+  /** The user's words and the checkpoint, to follow the summary that Pi wrote in `compactionId`. */
+  carried: Type.Object({ compactionId: text, text }),
+};
+
+export type Actor = Static<typeof Envelope>["by"];
+export type EventType = keyof typeof PAYLOADS;
+export type EventOf<Type extends EventType> = {
+  [Each in Type]: { type: Each; by: Actor } & Static<(typeof PAYLOADS)[Each]>;
+}[Type];
+export type LedgerEvent = EventOf<EventType>;
+export type RuleEvent = EventOf<
+  "hidden" | "unhidden" | "removed" | "summarized" | "folded" | "restored" | "pinned" | "unpinned" | "reset"
+>;
+
+/** An event, with the place and time of the entry that holds it. */
+export interface Recorded<Event = LedgerEvent> {
+  event: Event;
+  entryId: string;
+  /** The entry's index on the branch. */
+  position: number;
+  timeMs: number;
+}

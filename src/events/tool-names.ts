@@ -1,0 +1,9 @@
+export const MANAGE_CONTEXT = "manage_context";
+export const NOTES = "notes";
+export const HISTORY = "history";
+export const NEW_CONTEXT = "new_context";
+export const CONTEXT_REMAINING = "get_context_remaining";
+
+/** The tools that come and go with the notes feature. */
+export const NOTES_TOOLS: readonly string[] = [NOTES, HISTORY, NEW_CONTEXT, CONTEXT_REMAINING];
+export const OUR_TOOLS: readonly string[] = [MANAGE_CONTEXT, ...NOTES_TOOLS];

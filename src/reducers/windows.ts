@@ -1,0 +1,13 @@
+import type { EventOf } from "../events/schema.ts";
+
+export interface Window {
+  id: string;
+  /** The position of its first entry. */
+  position: number;
+}
+
+/** Empty until the first rollover, which also fixes the first window's id so that a fork keeps it. */
+export function reduceWindows(windows: Window[], event: EventOf<"rolled_over">, position: number): void {
+  if (windows.length === 0) windows.push({ id: event.previousWindowId, position: 0 });
+  windows.push({ id: event.windowId, position });
+}
