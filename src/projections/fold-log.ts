@@ -1,0 +1,70 @@
+import type { ToolCall, ToolResultMessage } from "../events/pi-types.ts";
+import { callResults, type Unit } from "./context.ts";
+import { imagesOf, pathOf, textOf } from "./messages.ts";
+import { count, fence, oneLine } from "./text.ts";
+
+const TARGET_CHARS = 100;
+const KEY_LINE_CHARS = 200;
+/** An answer this short costs no more than saying how long it was. */
+const SHORT_OUTPUT_CHARS = 40;
+/** Past this, the line cannot show the arguments, so it also names the entry that holds them. */
+const LONG_INPUT_CHARS = 400;
+
+const NAMES_A_CAUSE = /error|fail|fatal|panic|exception|denied|not found|no such|cannot|could not|timed out|✗|✕/i;
+const EXIT_STATUS = /^Command (exited with code \d+|timed out|aborted)/;
+
+export function targetOf(call: ToolCall): string {
+  const { command, query, pattern, url, action, offset, ...rest } = call.arguments ?? {};
+  const path = pathOf(call);
+  const named = [action, command, query, pattern, url, path && offset ? `${path}:${offset}` : path];
+  const strings = named.filter((value) => typeof value === "string");
+  const target =
+    strings.length > 0 ? strings.join(" ") : Object.values(rest).find((value) => typeof value === "string");
+  // Agents start most commands by changing to the same directory.
+  return oneLine(String(target ?? "").replace(/^cd [^\n&;]+&& /, ""), TARGET_CHARS);
+}
+
+/** The line that says why a call failed, and the exit status when that is another line. */
+function failureOf(output: string): string {
+  const lines = output.split("\n").filter((line) => line.trim());
+  const status = EXIT_STATUS.exec(lines.at(-1) ?? "")?.[1];
+  if (status) lines.pop();
+  const key = oneLine(lines.find((line) => NAMES_A_CAUSE.test(line)) ?? lines.at(-1) ?? "", KEY_LINE_CHARS);
+  return `FAILED${status ? ` (${status})` : ""}${key && `: ${key}`}`;
+}
+
+function outcomeOf(call: ToolCall, result: ToolResultMessage | undefined): string {
+  if (!result) return "no result";
+  const output = textOf(result).trim();
+  if (result.isError) return failureOf(output);
+  const images = imagesOf(result).length;
+  if (images > 0) return `ok, ${count(images, "image")}`;
+  if (call.name === "edit" || call.name === "write" || output === "") return "ok";
+  if (output.length <= SHORT_OUTPUT_CHARS) return `ok: ${oneLine(output, SHORT_OUTPUT_CHARS)}`;
+  return `ok, ${count(output.split("\n").length, "line")}`;
+}
+
+const logs = new WeakMap<Unit, { results: number; text: string }>();
+
+/** What stands for one folded exchange. It quotes no arguments as a call, so there is nothing to imitate. */
+export function logOf(unit: Unit): string {
+  const known = logs.get(unit);
+  if (known?.results === unit.items.length) return known.text;
+  const [reply] = unit.items;
+  const said = textOf(reply.message).trim();
+  const lines = callResults(unit).map(({ call, result }) => {
+    const input = JSON.stringify(call.arguments ?? {}).length > LONG_INPUT_CHARS ? ` (input ${reply.id})` : "";
+    const what = `${oneLine(String(call.name), TARGET_CHARS)} ${targetOf(call)}`.trim();
+    return `${(result ?? reply).id} ${what} → ${outcomeOf(call, result?.message)}${input}`;
+  });
+  const text = (said ? [`assistant said: ${said}`, ...lines] : lines).join("\n").toWellFormed();
+  logs.set(unit, { results: unit.items.length, text });
+  return text;
+}
+
+/** Only a context's first log explains itself; the same words on every one would cost more than some logs. */
+export function logText(foldId: string, units: readonly Unit[], first: boolean): string {
+  const legend =
+    "Generated log of folded tool work, not from the user. history read with an id returns the original.\n";
+  return fence("folded", `id=${JSON.stringify(foldId)}`, (first ? legend : "") + units.map(logOf).join("\n"));
+}

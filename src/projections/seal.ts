@@ -1,0 +1,123 @@
+import { LEDGER_TYPE } from "../events/schema.ts";
+import type { Cut } from "./branch.ts";
+import { Context, cutMessage, extendContext, isExchange, type Unit } from "./context.ts";
+import { logOf } from "./fold-log.ts";
+import type { Ledger } from "./ledger.ts";
+import { textOf } from "./messages.ts";
+import { nameOmitted, type Quote, quoteUnit, renderQuote, shorten, sizeOf } from "./quotes.ts";
+import { checkpointQuotes } from "./task.ts";
+import { fence, isBlank, sum } from "./text.ts";
+import { buildView, isMarked, isPinned, type View } from "./view.ts";
+import { loadsSkill } from "./working-set.ts";
+
+/** What goes first when not everything fits. Within a rank, the newest goes first. */
+const RANKS = ["essential", "opening", "request", "kept", "reply", "log"] as const;
+
+type Piece = { id: string; unit: Unit } & (
+  | { rank: "log" }
+  | { rank: Exclude<(typeof RANKS)[number], "log">; quote: Quote }
+);
+
+const LOG_FENCE_CHARS = fence("folded", "", "").length + 1;
+
+/** What the model saw since the last cut that still counts. An earlier seal is rebuilt, so that seals never nest. */
+function viewBefore(ledger: Ledger, keptFrom: number): View {
+  const { branch, state } = ledger;
+  const summarized = new Set([...state.rules.summaries.values()].flatMap((summary) => summary.ids));
+  const underRule = (cut: Cut): boolean =>
+    state.rules.marks.has(branch.idAt(cut.position)) || summarized.has(branch.idAt(cut.position));
+  const base = branch.cuts.findLast((cut) => cut.kind !== "seal" || underRule(cut));
+  const context = new Context();
+  if (base) context.add(branch.idAt(base.position), base.position, cutMessage(branch, base));
+  return buildView(extendContext(context, branch, base?.keptFrom ?? 0, keptFrom), state.rules);
+}
+
+function messagePiece(view: View, unit: Unit, requestId: string): Piece | undefined {
+  const [{ id, message }] = unit.items;
+  if (message.role === "compactionSummary") {
+    const text = [message, view.context.carried].flatMap((each) => (each ? textOf(each) : [])).join("\n\n");
+    const quote = { attributes: 'from="context manager"', text, pointer: "history search" };
+    return { id, unit, rank: "essential", quote };
+  }
+  if (message.role === "user") {
+    return { id, unit, rank: id === requestId ? "essential" : "request", quote: quoteUnit(unit, "user") };
+  }
+  // Our notices name message numbers and sizes that the cut makes false.
+  const isNotice = message.role === "custom" && message.customType === LEDGER_TYPE;
+  return isNotice || isBlank(textOf(message))
+    ? undefined
+    : { id, unit, rank: "reply", quote: quoteUnit(unit, message.role) };
+}
+
+function pieceOf(view: View, unit: Unit, requestId: string): Piece | undefined {
+  const [{ id, message }] = unit.items;
+  const fate = view.fates.get(unit);
+  if (isMarked(fate) || unit.tokens === 0) return undefined;
+  if (fate?.kind === "summarized") {
+    const quote = { attributes: 'from="summary"', text: textOf(fate.message), pointer: `history read ${id}` };
+    return fate.units[0] === unit ? { id, unit, rank: "kept", quote } : undefined;
+  }
+  if (isPinned(view.rules, unit) && message.role !== "user")
+    return { id, unit, rank: "kept", quote: quoteUnit(unit, "pinned") };
+  if (!isExchange(unit)) return messagePiece(view, unit, requestId);
+  return loadsSkill(unit) && !fate
+    ? { id, unit, rank: "kept", quote: quoteUnit(unit, "skill") }
+    : { id, unit, rank: "log" };
+}
+
+function choose(pieces: readonly Piece[], roomChars: number): Map<Piece, string> {
+  const chosen = new Map<Piece, string>();
+  let left = roomChars;
+  const logged = new Set(pieces.filter((piece, index) => piece.rank === "log" && pieces[index + 1]?.rank !== "log"));
+  for (const piece of RANKS.flatMap((rank) => pieces.filter((each) => each.rank === rank).reverse())) {
+    const mustAppear = piece.rank === "essential" || piece.rank === "opening";
+    const text =
+      piece.rank === "log"
+        ? logOf(piece.unit)
+        : renderQuote(mustAppear ? shorten(piece.quote, Math.floor(left * 0.7)) : piece.quote);
+    const size = text.length + 1 + (logged.has(piece) ? LOG_FENCE_CHARS : 0);
+    if (size > left && piece.rank === "log") break;
+    if (size > left) continue;
+    chosen.set(piece, text);
+    left -= size;
+  }
+  return chosen;
+}
+
+function render(pieces: readonly Piece[], chosen: Map<Piece, string>): string[] {
+  const parts: string[] = [];
+  const log: string[] = [];
+  for (const [index, piece] of pieces.entries()) {
+    const text = chosen.get(piece);
+    if (text !== undefined) (piece.rank === "log" ? log : parts).push(text);
+    if (log.length > 0 && pieces[index + 1]?.rank !== "log") parts.push(fence("folded", "", log.splice(0).join("\n")));
+  }
+  return parts;
+}
+
+/** What the model was already seeing before `keptFrom`, less the oldest log lines, as the text of a compaction. */
+export function writeSeal(ledger: Ledger, keptFrom: number, maxChars: number): string {
+  const { branch } = ledger;
+  const view = viewBefore(ledger, keptFrom);
+  const requestId = branch.idAt(branch.lastMessage((message) => message.role === "user"));
+  const pieces = view.context.units.flatMap((unit) => pieceOf(view, unit, requestId) ?? []);
+  const opening = pieces.find((piece) => piece.rank === "request");
+  if (opening) Object.assign(opening, { rank: "opening" });
+
+  const heading =
+    `[Context manager] The conversation up to ${branch.idAt(keptFrom)}, oldest first. Quotes are exact; <folded> is a ` +
+    "generated log of tool work. The user's standing instructions still hold. history read with an id returns any original.";
+  const checkpoint = checkpointQuotes(ledger).map((quote, _index, all) =>
+    shorten(quote, Math.floor(maxChars / 5 / all.length)),
+  );
+  const omittedChars = Math.min(2000, maxChars / 20);
+  const chosen = choose(pieces, maxChars - heading.length - sum(checkpoint, sizeOf) - omittedChars - 2);
+  const omitted = pieces.filter((piece) => piece.rank !== "log" && !chosen.has(piece)).map((piece) => piece.id);
+  const parts = [
+    heading,
+    nameOmitted("Not shown", omitted, omittedChars),
+    ...render(pieces, chosen),
+    ...checkpoint.map(renderQuote),
+  ];
+  return parts.filter(Boolean).join("\n");
+}

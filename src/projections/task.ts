@@ -1,0 +1,100 @@
+import type { AgentMessage } from "../events/pi-types.ts";
+import { Context, extendContext } from "./context.ts";
+import type { Ledger } from "./ledger.ts";
+import { invocationsOf, isFailedReply, pathOf, textOf } from "./messages.ts";
+import { checkpointOf } from "./notes.ts";
+import { type Quote, quoteUnit } from "./quotes.ts";
+import { isBlank } from "./text.ts";
+import { isPinned } from "./view.ts";
+
+const MAX_CHECKPOINT_NOTES = 8;
+const MAX_FILES = 30;
+
+export type MessageQuote = Quote & { id: string };
+
+/** What the model needs in order to go on once the entries before some position have left its context. */
+export interface Task {
+  /** Absent when the latest request is itself kept. */
+  request?: MessageQuote;
+  lastReply?: MessageQuote;
+  /** What the latest request answers: "yes, do that" means nothing without it. */
+  replyBeforeRequest?: MessageQuote;
+  checkpoint: (Quote & { path: string })[];
+  /** Oldest first. */
+  earlierRequests: MessageQuote[];
+}
+
+function quoteAt({ branch }: Ledger, position: number, from: "user" | "assistant"): MessageQuote | undefined {
+  const saved = branch.messageAt(position);
+  if (!saved) return undefined;
+  const id = branch.idAt(position);
+  const message = from === "user" ? saved : ({ ...saved, content: textOf(saved) } as AgentMessage);
+  return { ...quoteUnit({ items: [{ id, position, message, tokens: 0, number: 0, unit: undefined }] }, from), id };
+}
+
+export function checkpointQuotes(ledger: Ledger): Task["checkpoint"] {
+  return (checkpointOf(ledger)?.paths ?? []).slice(-MAX_CHECKPOINT_NOTES).map((path) => ({
+    path,
+    attributes: `from="your note" path=${JSON.stringify(path)}`,
+    text: ledger.state.notes.get(path)?.text ?? "",
+    pointer: "notes read",
+  }));
+}
+
+export function taskBefore(ledger: Ledger, keptFrom: number): Task {
+  const { branch } = ledger;
+  const { marks } = ledger.state.rules;
+  const requests: MessageQuote[] = [];
+  for (let position = 0; position < keptFrom; position++) {
+    const entry = branch.entries[position];
+    if (entry?.type !== "message" || entry.message?.role !== "user" || marks.has(entry.id)) continue;
+    const quote = quoteAt(ledger, position, "user");
+    if (quote) requests.push(quote);
+  }
+
+  const requestAt = branch.lastMessage((message) => message.role === "user");
+  const isVisibleReply = (message: AgentMessage, id: string): boolean =>
+    message.role === "assistant" && !isFailedReply(message) && !marks.has(id) && !isBlank(textOf(message));
+  // "Checkpoint saved" answers us, not the user, and must not displace the question that the user is about to answer.
+  const askedAt = branch.eventsAfter(requestAt).find(({ event }) => event.type === "checkpoint_requested")?.position;
+  const replyAt = branch.lastMessage(isVisibleReply, askedAt);
+  const answeredAt = replyAt > requestAt ? branch.lastMessage(isVisibleReply, requestAt) : -1;
+  const dropped = (position: number): MessageQuote | undefined =>
+    position < keptFrom ? quoteAt(ledger, position, "assistant") : undefined;
+
+  return {
+    request: requests.at(-1)?.id === branch.idAt(requestAt) ? requests.pop() : undefined,
+    lastReply: dropped(replyAt),
+    replyBeforeRequest: dropped(answeredAt),
+    checkpoint: checkpointQuotes(ledger),
+    earlierRequests: requests,
+  };
+}
+
+/** The messages since the last cut that was not a seal: seals stay within a window, and so do pins. */
+export function unsealedContext({ branch }: Ledger, to: number): Context {
+  return extendContext(new Context(), branch, branch.cuts.findLast((cut) => cut.kind !== "seal")?.keptFrom ?? 0, to);
+}
+
+export function pinsBefore(ledger: Ledger, keptFrom: number): MessageQuote[] {
+  const { rules } = ledger.state;
+  if (rules.pinned.size === 0) return [];
+  const sealed = ledger.view.context.cut?.kind === "seal";
+  return (sealed ? unsealedContext(ledger, keptFrom) : ledger.view.context).units
+    .filter((unit) => isPinned(rules, unit) && !rules.marks.has(unit.items[0].id))
+    .filter(({ items: [{ position, message }] }) => position < keptFrom && message.role !== "user")
+    .map((unit) => ({ ...quoteUnit(unit, "pinned"), id: unit.items[0].id }));
+}
+
+/** Newest first. */
+export function changedFiles({ branch, state }: Ledger): string[] {
+  const paths = new Set<string>();
+  branch.lastMessage((message, id) => {
+    for (const call of state.rules.marks.has(id) || isFailedReply(message) ? [] : invocationsOf(message)) {
+      const path = call.name === "edit" || call.name === "write" ? pathOf(call) : undefined;
+      if (path) paths.add(path);
+    }
+    return paths.size >= MAX_FILES;
+  });
+  return [...paths];
+}

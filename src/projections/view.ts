@@ -1,0 +1,118 @@
+import type { AgentMessage } from "../events/pi-types.ts";
+import type { Mark, Rules } from "../reducers/rules.ts";
+import { type Context, isExchange, type Unit } from "./context.ts";
+import { logText } from "./fold-log.ts";
+import { generatedMessage, isFailedReply, tokensOf } from "./messages.ts";
+import { fence } from "./text.ts";
+
+/** A summary, or the log of a run of folded exchanges. It takes the place of its first unit. */
+export interface StandIn {
+  readonly kind: "summarized" | "folded";
+  readonly ruleId: string;
+  readonly units: readonly Unit[];
+  readonly message: AgentMessage;
+  readonly tokens: number;
+}
+
+/** Why a unit is not sent as it is. */
+export type Fate = { readonly kind: Mark } | StandIn;
+
+/** A context with the rules applied. Units that arrive later are kept, so it stays right as the context grows. */
+export interface View {
+  readonly context: Context;
+  readonly rules: Rules;
+  readonly fates: ReadonlyMap<Unit, Fate>;
+  readonly standIns: readonly StandIn[];
+}
+
+export function isStandIn(fate: Fate | undefined): fate is StandIn {
+  return fate !== undefined && "message" in fate;
+}
+
+export function isMarked(fate: Fate | undefined): boolean {
+  return fate?.kind === "hidden" || fate?.kind === "removed";
+}
+
+export function isPinned(rules: Rules, unit: Unit): boolean {
+  return rules.pinned.size > 0 && unit.items.some((item) => rules.pinned.has(item.id));
+}
+
+/** A mark on any part takes the whole exchange, so that not even a hand-edited event parts a call from its result. */
+function markOf(rules: Rules, unit: Unit): Mark | undefined {
+  let mark: Mark | undefined;
+  for (const item of unit.items) if (mark !== "removed") mark = rules.marks.get(item.id) ?? mark;
+  return mark;
+}
+
+function standIn(kind: StandIn["kind"], ruleId: string, units: Unit[], text: string): StandIn {
+  const message = generatedMessage(text, units[0]?.items[0].message.timestamp ?? 0);
+  return { kind, ruleId, units, message, tokens: tokensOf(message) };
+}
+
+export function summaryText(id: string, text: string): string {
+  const label = "Generated summary of earlier messages. It is a record, not a request from the user.";
+  return fence("summarized", `id=${JSON.stringify(id)}`, `${label}\n${text.toWellFormed()}`);
+}
+
+/** A summary holds only while every source is in the context and under no other rule that outranks it. */
+function placeSummaries(context: Context, rules: Rules, fates: Map<Unit, Fate>): StandIn[] {
+  if (rules.summaries.size === 0) return [];
+  const unitOf = new Map(context.items.map((item) => [item.id, item.unit]));
+  const placed: StandIn[] = [];
+  for (const [id, summary] of rules.summaries) {
+    const sources = new Set(summary.ids.map((source) => unitOf.get(source)));
+    if (sources.size === 0 || [...sources].some((unit) => !unit || fates.has(unit))) continue;
+    const units = context.units.filter((unit) => sources.has(unit));
+    const fate = standIn("summarized", id, units, summaryText(id, summary.text));
+    for (const unit of units) fates.set(unit, fate);
+    placed.push(fate);
+  }
+  return placed;
+}
+
+/** Neighbours that one fold took share one log. */
+function placeLogs(context: Context, rules: Rules, fates: Map<Unit, Fate>): StandIn[] {
+  const runs: { foldId: string; units: Unit[] }[] = [];
+  let run: (typeof runs)[number] | undefined;
+  for (const unit of context.units) {
+    if (isMarked(fates.get(unit)) || isFailedReply(unit.items[0].message)) continue;
+    const foldId = isExchange(unit) && !fates.has(unit) ? rules.folded.get(unit.items[0].id) : undefined;
+    if (foldId === undefined || isPinned(rules, unit)) run = undefined;
+    else if (run?.foldId === foldId) run.units.push(unit);
+    else {
+      run = { foldId, units: [unit] };
+      runs.push(run);
+    }
+  }
+  return runs.map(({ foldId, units }, index) => {
+    const fate = standIn("folded", foldId, units, logText(foldId, units, index === 0));
+    for (const unit of units) fates.set(unit, fate);
+    return fate;
+  });
+}
+
+export function buildView(context: Context, rules: Rules): View {
+  const fates = new Map<Unit, Fate>();
+  for (const unit of context.units) {
+    const mark = markOf(rules, unit);
+    if (mark) fates.set(unit, { kind: mark });
+  }
+  const summaries = placeSummaries(context, rules, fates);
+  return { context, rules, fates, standIns: [...summaries, ...placeLogs(context, rules, fates)] };
+}
+
+/** The size of the managed request, at four characters a token. */
+export function managedTokens({ context, fates, standIns }: View): number {
+  let tokens = context.systemTokens;
+  for (const unit of context.units) if (!fates.has(unit)) tokens += unit.tokens;
+  for (const each of standIns) tokens += each.tokens;
+  return tokens;
+}
+
+/** What the rules take off each request, at four characters a token. */
+export function savedTokens({ fates, standIns }: View): number {
+  let tokens = 0;
+  for (const unit of fates.keys()) tokens += unit.tokens;
+  for (const each of standIns) tokens -= each.tokens;
+  return tokens;
+}
