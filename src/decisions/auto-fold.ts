@@ -1,0 +1,150 @@
+import type { EventOf } from "../events/schema.ts";
+import { timeOf } from "../projections/branch.ts";
+import { isExchange, type Unit } from "../projections/context.ts";
+import { logOf } from "../projections/fold-log.ts";
+import type { Ledger } from "../projections/ledger.ts";
+import { checkpointOf } from "../projections/notes.ts";
+import { sum, tokensOfText } from "../projections/text.ts";
+import { growthOf, lastReply, measure, type Usage } from "../projections/usage.ts";
+import { fetchedAgain, loadsSkill, workingSet } from "../projections/working-set.ts";
+import type { Facts } from "./facts.ts";
+import { canFold, foldEvent, newestExchange, withSize } from "./manage.ts";
+import { reminderLevels } from "./notices.ts";
+
+/** Below this there is too little to save to be worth any risk. */
+const SMALL_CONTEXT_TOKENS = 40_000;
+/** The model is still reasoning about these. */
+const RECENT_EXCHANGES = 10;
+/** A file counts as being worked on, and something brought back as wanted, for this many exchanges. */
+const LATELY_EXCHANGES = 30;
+const WORKING_SET_TOKENS = 30_000;
+/** How many more requests a run is expected to make: as many as it has made, up to this. */
+const HORIZON_REQUESTS = 25;
+/** No fold takes less than this share of the context, so that folds stay rare even when they cost nothing. */
+const MIN_SHARE = 0.15;
+
+/** Exchanges that could fold, from the first to be let go to the last. */
+interface Tiers {
+  stale: Unit[];
+  /** The working set and the recent exchanges, oldest first. */
+  inUse: Unit[];
+  /** Restored or fetched again. */
+  wanted: Unit[];
+}
+
+function gainOf(unit: Unit): number {
+  return unit.tokens - tokensOfText(logOf(unit));
+}
+
+function recentExchanges(exchanges: readonly Unit[], maxTokens: number): Unit[] {
+  let left = maxTokens;
+  return exchanges
+    .slice(-RECENT_EXCHANGES)
+    .reverse()
+    .filter((unit) => {
+      const inReach = left > 0;
+      left -= unit.tokens;
+      return inReach;
+    });
+}
+
+function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens: number): Tiers {
+  const { view } = ledger;
+  const newest = newestExchange(view);
+  const checkpointAt = checkpointOf(ledger)?.replyAt;
+  const kept = exchanges.filter((unit) => !view.fates.has(unit));
+  const lately = exchanges.slice(-LATELY_EXCHANGES);
+  const latelyFrom = exchanges.length > LATELY_EXCHANGES ? (lately[0]?.items[0].position ?? 0) : 0;
+  const folded = exchanges.filter((unit) => view.fates.get(unit)?.kind === "folded");
+  const wanted = new Set([
+    ...kept.filter((unit) => (view.rules.restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom),
+    ...fetchedAgain(lately, folded),
+  ]);
+  const inUse = new Set([
+    ...recentExchanges(exchanges, budgetTokens / 4),
+    ...workingSet(kept, lately, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
+  ]);
+  const tiers: Tiers = { stale: [], inUse: [], wanted: [] };
+  for (const unit of kept) {
+    if (unit === newest || !canFold(view, unit) || loadsSkill(unit) || unit.items[0].position === checkpointAt)
+      continue;
+    if (wanted.has(unit)) tiers.wanted.push(unit);
+    else tiers[inUse.has(unit) ? "inUse" : "stale"].push(unit);
+  }
+  return tiers;
+}
+
+/** True when the next request pays for its whole input whether or not we fold. */
+function cacheIsLost(ledger: Ledger, facts: Facts): boolean {
+  const { branch } = ledger;
+  const reply = lastReply(ledger);
+  if (!reply) return true;
+  let usedMs = reply.message.timestamp;
+  for (const entry of branch.entries.slice(reply.position + 1)) {
+    if (entry.type === "model_change") return true;
+    if (entry.type === "usage" && entry.kind === "cache_warm") usedMs = timeOf(entry);
+  }
+  return (
+    facts.nowMs - usedMs > facts.cacheLifeMs ||
+    branch.eventsAfter(reply.position).some(({ event }) => growthOf(event) !== 0)
+  );
+}
+
+/** Lets go of more only while the context would stay near its limit, and then enough for a long respite. */
+function underPressure(tiers: Tiers, usage: Usage, line: number, threshold: number): Unit[] {
+  const chosen = [...tiers.stale];
+  let tokens = usage.tokens - sum(chosen, gainOf) * usage.ratio;
+  const release = (units: readonly Unit[], whenOver: number): void => {
+    if (tokens <= whenOver) return;
+    for (const unit of units) {
+      if (tokens <= line * 0.6) return;
+      chosen.push(unit);
+      tokens -= gainOf(unit) * usage.ratio;
+    }
+  };
+  release(tiers.inUse, line * (1 - MIN_SHARE));
+  release(tiers.wanted, threshold);
+  return chosen;
+}
+
+function reasonToFold(
+  ledger: Ledger,
+  facts: Facts,
+  usage: Usage,
+  gain: number,
+  requestsSoFar: number,
+): "saving" | "cold-cache" | undefined {
+  const { cached, uncached } = facts.prices;
+  if (cacheIsLost(ledger, facts)) return "cold-cache";
+  // A deep edit re-bills everything after the system prompt.
+  const rewrite = (usage.tokens - gain - ledger.view.context.systemTokens * usage.ratio) * (uncached - cached);
+  return gain * cached * Math.min(requestsSoFar, HORIZON_REQUESTS) > rewrite ? "saving" : undefined;
+}
+
+/** Folding straight after a reset would undo it before the model had read a word. */
+function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
+  return (view.rules.resetAt ?? -1) > (exchanges.at(-RECENT_EXCHANGES)?.items[0].position ?? -1);
+}
+
+/** Decides at a turn boundary. `sealing` says that a seal is about to break the cache in any case. */
+export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): EventOf<"folded"> | undefined {
+  const { limits, prices } = facts;
+  const usage = measure(ledger);
+  // Ahead of the first reminder, so that a run which folding can keep small is never asked to stop.
+  const line = reminderLevels(limits).reminder * 0.95;
+  const pressed = usage.tokens >= line;
+  const forced = pressed || sealing;
+  const couldPay = usage.tokens >= Math.min(SMALL_CONTEXT_TOKENS, limits.budget / 5) && prices.uncached > 0;
+  if (!facts.historyAvailable || !(forced || couldPay)) return undefined;
+
+  const exchanges = ledger.view.context.units.filter(isExchange);
+  if (justReset(ledger, exchanges) && usage.tokens < Math.min(limits.threshold, limits.budget)) return undefined;
+
+  const tiers = sortIntoTiers(ledger, exchanges, limits.budget / usage.ratio);
+  const chosen = pressed ? underPressure(tiers, usage, line, limits.threshold) : tiers.stale;
+  const gain = sum(chosen, gainOf) * usage.ratio;
+  if (gain <= (sealing ? 0 : usage.tokens * MIN_SHARE)) return undefined;
+  const reason = forced ? "pressure" : reasonToFold(ledger, facts, usage, gain, exchanges.length);
+  const event = reason && withSize(ledger, foldEvent(ledger, "auto", reason, chosen));
+  return event && growthOf(event) < 0 ? event : undefined;
+}

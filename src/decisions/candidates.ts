@@ -1,0 +1,54 @@
+import type { Unit } from "../projections/context.ts";
+import { logOf } from "../projections/fold-log.ts";
+import { kindOf, rangeOf } from "../projections/listing.ts";
+import { formatNumber, tokensOfText } from "../projections/text.ts";
+import { isPinned, type View } from "../projections/view.ts";
+import { canFold, newestExchange } from "./manage.ts";
+
+const MAX_CANDIDATES = 5;
+/** More than the wrapper of a log or a summary, so that every action named for a candidate makes the context smaller. */
+const WORTHWHILE_TOKENS = 100;
+
+export interface Candidate {
+  unit: Unit;
+  actions: string[];
+}
+
+export interface Situation {
+  canFold: boolean;
+  canSummarize: boolean;
+  /** A prompt is about to be added, so every message so far belongs to a finished turn. */
+  promptArriving?: boolean;
+}
+
+function actionsFor(view: View, unit: Unit, situation: Situation, newest: Unit | undefined): string[] {
+  const finished = situation.promptArriving || (unit.items.at(-1)?.number ?? 0) < view.context.activeFrom;
+  const folds =
+    situation.canFold &&
+    unit !== newest &&
+    canFold(view, unit) &&
+    unit.tokens - tokensOfText(logOf(unit)) >= WORTHWHILE_TOKENS;
+  const summarizes = finished && situation.canSummarize && unit.tokens >= WORTHWHILE_TOKENS;
+  return [...(finished ? ["hide"] : []), ...(summarizes ? ["summarize"] : []), ...(folds ? ["fold"] : [])];
+}
+
+/** Lazily, so that asking whether there is any costs little. */
+export function* candidatesOf(view: View, situation: Situation): Generator<Candidate> {
+  const newest = situation.promptArriving ? undefined : newestExchange(view);
+  for (const unit of view.context.units) {
+    if (unit.tokens === 0 || view.fates.has(unit) || isPinned(view.rules, unit)) continue;
+    const actions = actionsFor(view, unit, situation, newest);
+    if (actions.length > 0) yield { unit, actions };
+  }
+}
+
+export function largestCandidates(view: View, situation: Situation): Candidate[] {
+  return [...candidatesOf(view, situation)].sort((a, b) => b.unit.tokens - a.unit.tokens).slice(0, MAX_CANDIDATES);
+}
+
+export function candidateLines(candidates: readonly Candidate[]): string[] {
+  return candidates.map(
+    ({ unit, actions }) =>
+      `- range ${rangeOf([unit])}: ${kindOf(unit)}, ~${formatNumber(unit.tokens)} tokens (${actions.join(", ")})`,
+  );
+}

@@ -1,0 +1,140 @@
+import type { EventOf } from "../events/schema.ts";
+import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import { briefChars, writeBrief, writeCarried } from "../projections/brief.ts";
+import { callResults, isExchange, type Unit } from "../projections/context.ts";
+import type { Ledger } from "../projections/ledger.ts";
+import { checkpointOf } from "../projections/notes.ts";
+import { isNoteWrite } from "../projections/observations.ts";
+import { writeSeal } from "../projections/seal.ts";
+import { CHARS_PER_TOKEN, sum, tokensOfText } from "../projections/text.ts";
+import { lastReply, measure } from "../projections/usage.ts";
+import { isPinned } from "../projections/view.ts";
+import { loadsSkill } from "../projections/working-set.ts";
+import type { Facts, Limits } from "./facts.ts";
+import { newestExchange } from "./manage.ts";
+
+/** A compaction that needs no model. */
+export interface PlannedCut<Event = EventOf<"rolled_over" | "sealed" | "anchored">> {
+  event: Event;
+  text: string;
+  /** The first entry that stays, or null for none. */
+  firstKeptId: string | null;
+}
+
+export type Rollover = Pick<EventOf<"rolled_over">, "by" | "reason" | "role" | "windowId">;
+
+export function rolloverEvent(ledger: Ledger, rollover: Rollover): EventOf<"rolled_over"> {
+  return { type: "rolled_over", ...rollover, previousWindowId: ledger.window.id };
+}
+
+/** Where the messages begin that the model has not read yet, such as a sibling call's result or a `!` command. */
+export function firstUnseen(ledger: Ledger): number {
+  const { branch, view } = ledger;
+  const reply = lastReply(ledger);
+  if (!reply?.unit) return branch.entries.length;
+  const hasNews = callResults(reply.unit).some(
+    ({ call, result }) =>
+      call.name !== NEW_CONTEXT && (call.name !== NOTES || !isNoteWrite(call) || result?.message.isError),
+  );
+  if (hasNews) return reply.position;
+  const isNews = ({ items: [item], tokens }: Unit): boolean =>
+    item.position > reply.position && tokens > 0 && branch.eventsAt(item.position).length === 0;
+  return view.context.units.find(isNews)?.items[0].position ?? branch.entries.length;
+}
+
+/** The tail that a rollover at the budget keeps: Pi's usual amount, but a small part of a small budget. */
+export function recentTail(ledger: Ledger, limits: Limits): number {
+  let left = Math.min(limits.keepRecent, limits.budget / 10);
+  let from = firstUnseen(ledger);
+  for (const unit of ledger.view.context.units.slice(1).toReversed()) {
+    left -= unit.tokens;
+    if (left < 0) break;
+    from = Math.min(from, unit.items[0].position);
+  }
+  return from;
+}
+
+/** A note is recent enough to stand in for the window if nothing that it could have missed is being dropped unwarned. */
+export function hasRecentNote(ledger: Ledger, keptFrom: number): boolean {
+  const savedAt = checkpointOf(ledger)?.savedAt ?? -1;
+  if (savedAt < ledger.window.position) return false;
+  // One of Pi's summaries starts the reminders afresh, and a note from before it is no longer recent.
+  const since = Math.max(
+    ledger.window.position,
+    ledger.branch.cuts.findLast((cut) => cut.kind !== "seal")?.position ?? 0,
+  );
+  const reminder = ledger.branch
+    .eventsAfter(since)
+    .find(({ event }) => event.type === "reminded" && event.kind !== "task-boundary");
+  return savedAt >= keptFrom || (reminder !== undefined && savedAt > reminder.position);
+}
+
+export function planRollover(
+  ledger: Ledger,
+  rollover: Rollover,
+  limits: Limits,
+  keptFrom = firstUnseen(ledger),
+): PlannedCut<EventOf<"rolled_over">> {
+  const event = rolloverEvent(ledger, rollover);
+  const text = writeBrief(ledger, event, keptFrom, briefChars(limits.budget, measure(ledger).ratio));
+  return { event, text, firstKeptId: ledger.branch.entries[keptFrom]?.id ?? null };
+}
+
+/** Hands a cut that only the projection knows of over to Pi. */
+export function planAnchor({ view, branch }: Ledger): PlannedCut | undefined {
+  const { cut } = view.context;
+  if (!cut || cut.native || view.fates.has(view.context.units[0] as Unit)) return undefined;
+  return { event: { type: "anchored", by: "auto" }, text: cut.text, firstKeptId: branch.idAt(cut.keptFrom) };
+}
+
+/** After one of Pi's summaries. It takes at most half of the room left, so that it cannot set off the next one. */
+export function planCarried(ledger: Ledger, limits: Limits, ratio: number): EventOf<"carried"> | undefined {
+  const { cut, items, carried } = ledger.view.context;
+  if (cut?.kind !== "summary" || carried || !items[0]) return undefined;
+  const roomChars = ((limits.threshold / ratio - measure(ledger).tokens) / 2) * CHARS_PER_TOKEN;
+  const bound = briefChars(limits.budget, ratio);
+  const text = writeCarried(ledger, cut.keptFrom, Math.floor(Math.min(bound, Math.max(roomChars, bound / 4))));
+  return text === undefined ? undefined : { type: "carried", by: "auto", compactionId: items[0].id, text };
+}
+
+/** Pi could not summarise what it now holds if this package were removed. */
+export function needsSeal(ledger: Ledger, limits: Limits): boolean {
+  const { unmanagedTokens } = ledger.view.context;
+  return ledger.view.fates.size > 0 && unmanagedTokens * measure(ledger).ratio > limits.window;
+}
+
+function sealPoint(ledger: Ledger, facts: Facts, maxTailTokens: number): Unit | undefined {
+  const { view } = ledger;
+  const { units, activeFrom, cut } = view.context;
+  const checkpointAt = checkpointOf(ledger)?.replyAt;
+  // The seal's text repeats pins, skills and the checkpoint, so they need not hold the cut back.
+  const inUse = (unit: Unit): boolean =>
+    isExchange(unit) &&
+    !view.fates.has(unit) &&
+    !isPinned(view.rules, unit) &&
+    !loadsSkill(unit) &&
+    unit.items[0].position !== checkpointAt;
+  const last = newestExchange(view) ?? view.context.items[activeFrom - 1]?.unit;
+  let tail = sum(units, (unit) => unit.tokens);
+  for (const unit of units) {
+    const isHead = cut !== undefined && unit === units[0];
+    if (!isHead && (unit === last || (inUse(unit) && (tail <= maxTailTokens || !facts.historyAvailable)))) return unit;
+    tail -= unit.tokens;
+  }
+  return undefined;
+}
+
+export function planSeal(ledger: Ledger, facts: Facts): PlannedCut | undefined {
+  const { context } = ledger.view;
+  const windowTokens = facts.limits.window / measure(ledger).ratio;
+  const point = sealPoint(ledger, facts, windowTokens / 2);
+  if (!point) return undefined;
+  const [{ id, position }] = point.items;
+  const dropped = sum(context.units.slice(0, context.units.indexOf(point)), (unit) => unit.tokens);
+  // A seal that frees little would be needed again at once, and break the cache on every turn.
+  if (dropped < windowTokens / 10) return undefined;
+  const budgetTokens = (windowTokens * facts.limits.budget) / facts.limits.window;
+  const text = writeSeal(ledger, position, Math.floor((budgetTokens / 4) * CHARS_PER_TOKEN * 0.94));
+  if (dropped - tokensOfText(text) < windowTokens / 10) return undefined;
+  return { event: { type: "sealed", by: "auto" }, text, firstKeptId: id };
+}
