@@ -1,0 +1,66 @@
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+
+export type JsonObject = Record<string, unknown>;
+
+/** Where users of pi-notes-compaction already keep these files. */
+export function configPath(name: string): string {
+  return join(getAgentDir(), "notes-compaction", name);
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+function readText(path: string): string {
+  return existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : "";
+}
+
+function parseObject(text: string): JsonObject {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  const [error] = errors;
+  if (error) {
+    const line = text.slice(0, error.offset).split("\n").length;
+    throw new Error(`it is not UTF-8 JSON (${printParseErrorCode(error.error)} on line ${line})`);
+  }
+  if (!isJsonObject(value)) throw new Error("it must hold one JSON object");
+  return value;
+}
+
+/** A missing or empty file is an empty object. People type these files, so comments and trailing commas pass. */
+export function readConfig(path: string): { value: JsonObject; problem?: string } {
+  try {
+    return { value: parseObject(readText(path)) };
+  } catch (error) {
+    return { value: {}, problem: `${path} is ignored: ${messageOf(error)}.` };
+  }
+}
+
+/** Sets keys atomically, and keeps the rest of the text. Throws, changing nothing, on a file that does not parse. */
+export function updateConfig(path: string, changes: JsonObject): void {
+  try {
+    let text = readText(path);
+    parseObject(text);
+    for (const [key, value] of Object.entries(changes)) {
+      text = applyEdits(text, modify(text, [key], value, { formattingOptions: { insertSpaces: true, tabSize: 2 } }));
+    }
+    const saved = parseObject(text);
+    const shadowed = Object.keys(changes).find((key) => JSON.stringify(saved[key]) !== JSON.stringify(changes[key]));
+    if (shadowed) throw new Error(`it has the key "${shadowed}" twice`);
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    // Renaming over a link would cut the file off from the user's dotfiles.
+    const target = existsSync(path) ? realpathSync(path) : path;
+    const temporary = `${target}.${process.pid}.tmp`;
+    writeFileSync(temporary, text.endsWith("\n") ? text : `${text}\n`, { mode: 0o600 });
+    renameSync(temporary, target);
+  } catch (error) {
+    throw new Error(`${path} was not changed: ${messageOf(error)}.`, { cause: error });
+  }
+}

@@ -1,0 +1,43 @@
+import type { Api, Model } from "@earendil-works/pi-ai";
+import type { Facts, Limits } from "../decisions/facts.ts";
+import { pricesOf } from "../projections/usage.ts";
+
+/** Pi's defaults. */
+const CONTEXT_WINDOW = 128_000;
+const RESERVE_TOKENS = 16_384;
+const KEEP_RECENT_TOKENS = 20_000;
+/** For a model that does not say: guessing cold too early would throw away a live cache. */
+const UNKNOWN_CACHE_SECONDS = 3600;
+
+interface TokenSettings {
+  reserveTokens?: number;
+  keepRecentTokens?: number;
+}
+
+export type CompactionSettings = TokenSettings & { modelOverrides?: Record<string, TokenSettings> };
+
+export function limitsOf(
+  model: Model<Api> | undefined,
+  compaction: CompactionSettings | undefined,
+  contextBudget: number,
+): Limits {
+  const window = model?.contextWindow || CONTEXT_WINDOW;
+  const { reserveTokens = RESERVE_TOKENS, keepRecentTokens = KEEP_RECENT_TOKENS } = {
+    ...compaction,
+    ...compaction?.modelOverrides?.[`${model?.provider}/${model?.id}`],
+  };
+  return {
+    window,
+    budget: Math.min(window, contextBudget || window),
+    threshold: window > reserveTokens ? window - reserveTokens : window,
+    keepRecent: keepRecentTokens,
+  };
+}
+
+export function cacheFactsOf(model: Model<Api> | undefined): Pick<Facts, "prices" | "cacheLifeMs"> {
+  const retention = process.env.PI_CACHE_RETENTION === "long" ? "long" : "short";
+  return {
+    prices: pricesOf(model?.cost),
+    cacheLifeMs: (model?.promptCache?.[retention] ?? UNKNOWN_CACHE_SECONDS) * 1000,
+  };
+}

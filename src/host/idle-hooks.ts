@@ -1,0 +1,106 @@
+import type { ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
+import { type IdleAction, type IdleObservation, idleMachine } from "../machines/idle.ts";
+import { start } from "../machines/step.ts";
+import { timeOf } from "../projections/branch.ts";
+import { count } from "../projections/text.ts";
+import { messageOf } from "./config-file.ts";
+import type { Runtime } from "./runtime.ts";
+import type { Windows } from "./windows.ts";
+
+/**
+ * Opens a new window before the first input after a long pause. An input that has to wait any longer than one attempt
+ * is kept here and reported as handled: Pi's terminal reads no further prompt while an `input` hook is pending.
+ */
+export class IdleRollover {
+  readonly #runtime: Runtime;
+  readonly #windows: Windows;
+  #step = start<IdleObservation, IdleAction>(idleMachine);
+  #held: InputEvent[] = [];
+  /** Released inputs that follow the first, to be queued once its run has started. */
+  #following: InputEvent[] = [];
+
+  constructor(runtime: Runtime, windows: Windows) {
+    this.#runtime = runtime;
+    this.#windows = windows;
+  }
+
+  register(): void {
+    const { pi } = this.#runtime;
+    pi.on("input", (event, ctx) => this.#admit(event, ctx));
+    pi.on("agent_start", () => {
+      for (const { text, images = [], source } of this.#following.splice(0)) {
+        pi.sendUserMessage([{ type: "text", text }, ...images], {
+          deliverAs: "followUp",
+          expandPromptTemplates: source !== "extension",
+        });
+      }
+    });
+    pi.on("session_shutdown", (_event, ctx) => {
+      const unsent = [
+        ...this.#following.splice(0),
+        ...(this.#observe({ type: "shutdown" }).includes("giveBack") ? this.#held.splice(0) : []),
+      ];
+      if (unsent.length === 0) return;
+      const text = unsent.map((input) => input.text).join("\n\n");
+      if (ctx.hasUI) ctx.ui.setEditorText(text);
+      this.#runtime.tell(ctx, `Cancelled ${count(unsent.length, "pending prompt")}, not sent:\n${text}`);
+    });
+  }
+
+  /** Lets a turn that starts without an input wait for a rollover that is due. Never rejects. */
+  async prepareTurn(ctx: ExtensionContext): Promise<void> {
+    if (this.#held.length > 0 || !this.#step.next(this.#arrival(ctx)).actions.includes("rollOver")) return;
+    this.#observe(this.#arrival(ctx));
+    await this.#attempt(ctx, false);
+    this.#following.push(...this.#held.splice(0));
+  }
+
+  #observe(observation: IdleObservation): readonly IdleAction[] {
+    this.#step = this.#step.next(observation);
+    return this.#step.actions;
+  }
+
+  #arrival(ctx: ExtensionContext): IdleObservation {
+    const { idleMinutes } = this.#runtime.settings;
+    const agentIdle = ctx.isIdle();
+    if (idleMinutes === 0 || !this.#runtime.notesActive(ctx))
+      return { type: "input", agentIdle, rested: false, notesFresh: false };
+    const { branch, notesFresh } = this.#runtime.ledger(ctx);
+    const reply = branch.entries[branch.lastMessage((message) => message.role === "assistant")];
+    const rested = reply !== undefined && Date.now() - timeOf(reply) >= idleMinutes * 60_000;
+    return { type: "input", agentIdle, rested, notesFresh };
+  }
+
+  async #admit(input: InputEvent, ctx: ExtensionContext): Promise<InputEventResult> {
+    let actions = this.#observe(this.#arrival(ctx));
+    if (actions.includes("pass")) return { action: "continue" };
+    this.#held.push(input);
+    if (actions.includes("rollOver")) actions = await this.#attempt(ctx, ctx.hasUI);
+    const first = actions.includes("release") ? this.#held.shift() : undefined;
+    if (!first) return { action: "handled" };
+    this.#following.push(...this.#held.splice(0));
+    return first === input
+      ? { action: "continue" }
+      : { action: "transform", text: first.text, images: first.images ?? [] };
+  }
+
+  async #attempt(ctx: ExtensionContext, canRetry: boolean): Promise<readonly IdleAction[]> {
+    try {
+      await this.#windows.rollOverWhileIdle(ctx);
+      return this.#observe({ type: "succeeded" });
+    } catch (error) {
+      const actions = this.#observe({ type: "failed", canRetry });
+      const failed = `The idle rollover failed (${messageOf(error)}).`;
+      if (actions.includes("reportSkipped"))
+        this.#runtime.tell(ctx, `${failed} The prompt goes ahead in the old window.`);
+      if (actions.includes("reportPending")) {
+        this.#runtime.tell(
+          ctx,
+          `${failed} Your prompt is pending: send another to retry, or /reload to cancel.`,
+          "error",
+        );
+      }
+      return actions;
+    }
+  }
+}

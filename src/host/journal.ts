@@ -1,0 +1,63 @@
+import type {
+  CompactionEntryDraft,
+  CustomMessageEntryDraft,
+  ExtensionAPI,
+  ExtensionContext,
+  SessionEntry,
+} from "@earendil-works/pi-coding-agent";
+import type { PlannedCut } from "../decisions/cuts.ts";
+import { encode } from "../events/codec.ts";
+import { LEDGER_TYPE, type LedgerEvent } from "../events/schema.ts";
+import type { Translator } from "../projections/branch.ts";
+import { Ledger } from "../projections/ledger.ts";
+
+type Session = Pick<ExtensionContext, "sessionManager">;
+
+/** The only code that puts events into the session, and the only code that reads them back. */
+export class Journal {
+  /** Readers of other packages' entries. Add them before the first `read`. */
+  readonly translators: Translator[] = [];
+  readonly #pi: ExtensionAPI;
+  #ledger: Ledger | undefined;
+
+  constructor(pi: ExtensionAPI) {
+    this.#pi = pi;
+  }
+
+  /** The ledger of the selected branch. It walks back from the leaf for what is new, and starts over on another branch. */
+  read({ sessionManager: session }: Session): Ledger {
+    const ledger = this.#ledger;
+    if (ledger?.sessionId === session.getSessionId()) {
+      const added: SessionEntry[] = [];
+      let entry = session.getLeafEntry();
+      while (entry && ledger.branch.positionOf(entry.id) === undefined) {
+        added.push(entry);
+        entry = entry.parentId ? session.getEntry(entry.parentId) : undefined;
+      }
+      if (entry?.id === ledger.branch.entries.at(-1)?.id) return ledger.advance(added.reverse());
+    }
+    this.#ledger = new Ledger(session.getSessionId(), this.translators).advance(session.getBranch());
+    return this.#ledger;
+  }
+
+  /** Appends, and only then applies: if the write throws, nothing has changed. */
+  append(session: Session, event: LedgerEvent): Ledger {
+    this.#pi.appendEntry(LEDGER_TYPE, encode(event));
+    return this.read(session);
+  }
+
+  /** Sends a message that carries an event, and starts a turn on it. */
+  startTurn(event: LedgerEvent, text: string): void {
+    this.#pi.sendMessage(messageFor(event, text), { triggerTurn: true });
+  }
+}
+
+/** For hooks that hand Pi a message to append. */
+export function messageFor(event: LedgerEvent, text: string): Omit<CustomMessageEntryDraft, "type"> {
+  return { customType: LEDGER_TYPE, content: text, display: event.type !== "roles_listed", details: encode(event) };
+}
+
+/** For hooks that hand Pi a compaction to append. */
+export function compactionFor({ event, text, firstKeptId }: PlannedCut): Omit<CompactionEntryDraft, "type"> {
+  return { summary: text, firstKeptEntryId: firstKeptId, details: { [LEDGER_TYPE]: encode(event) } };
+}

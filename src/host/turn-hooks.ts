@@ -1,0 +1,115 @@
+import type { ExtensionContext, SessionBoundaryDraft, TurnEndEvent } from "@earendil-works/pi-coding-agent";
+import { hasRecentNote, recentTail } from "../decisions/cuts.ts";
+import type { Facts } from "../decisions/facts.ts";
+import { roleList } from "../decisions/notices.ts";
+import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import type { GateAction } from "../machines/gate.ts";
+import { measure } from "../projections/usage.ts";
+import { IS_FULL_HOST } from "./capabilities.ts";
+import { messageOf } from "./config-file.ts";
+import { compactionFor, messageFor } from "./journal.ts";
+import type { Runtime } from "./runtime.ts";
+import { type Additions, announce, autoFold, notice, roles, upkeep } from "./upkeep.ts";
+import type { Windows } from "./windows.ts";
+
+function askGate(
+  runtime: Runtime,
+  ctx: ExtensionContext,
+  facts: Facts,
+  event: TurnEndEvent,
+  aborted: boolean,
+): GateAction | undefined {
+  const ledger = runtime.ledger(ctx);
+  const { limits } = facts;
+  const summarize = runtime.settings.normalCompaction;
+  const overBudget =
+    limits.budget < limits.window && !summarize && runtime.notesActive(ctx) && measure(ledger).tokens >= limits.budget;
+  return ledger.gate().next({
+    type: "turn_ended",
+    aborted,
+    final: event.toolResults.length === 0 && event.outcome === "completed",
+    summarize,
+    overBudgetWithNote: overBudget && hasRecentNote(ledger, recentTail(ledger, limits)),
+  }).actions[0];
+}
+
+function requestedRole({ toolResults }: TurnEndEvent): string | undefined {
+  const details = toolResults.flatMap((result) => (result.toolName === NEW_CONTEXT ? [result.details] : []));
+  return (details as ({ started?: boolean; role?: string } | undefined)[]).find((each) => each?.started)?.role;
+}
+
+async function perform(
+  runtime: Runtime,
+  windows: Windows,
+  ctx: ExtensionContext,
+  facts: Facts,
+  event: TurnEndEvent,
+  action: GateAction,
+): Promise<Additions | undefined> {
+  const requested = { by: "agent", reason: "requested", role: requestedRole(event) } as const;
+  switch (action) {
+    case "rollOverAndContinue":
+      return { cut: await windows.plan(ctx, requested) };
+    case "rollOverAndWait":
+      return { cut: await windows.plan(ctx, { by: "user", reason: "compact" }) };
+    case "rollOverWithTail":
+      return {
+        cut: await windows.plan(ctx, { by: "auto", reason: "budget" }, recentTail(runtime.ledger(ctx), facts.limits)),
+      };
+    case "summarizeThenContinue":
+      windows.summarizeWhenSettled(requested);
+      // Our own tools end the run through their results. Any other sibling would carry it on.
+      if (event.toolResults.some((result) => result.isError || ![NOTES, NEW_CONTEXT].includes(result.toolName)))
+        ctx.abort();
+      return {};
+    default:
+      runtime.tell(ctx, "The agent saved no checkpoint, so the old window stays. Run /compact to ask again.");
+      return undefined;
+  }
+}
+
+async function endTurn(
+  runtime: Runtime,
+  windows: Windows,
+  event: TurnEndEvent,
+  ctx: ExtensionContext,
+): Promise<Additions> {
+  // Esc during tools still reports the turn as completed.
+  const aborted = event.outcome !== "completed" || ctx.signal?.aborted === true;
+  if (!aborted) windows.summarizeWhenSettled(undefined);
+  const facts = runtime.facts(ctx);
+  const action = askGate(runtime, ctx, facts, event, aborted);
+  try {
+    const done = action && (await perform(runtime, windows, ctx, facts, event, action));
+    const known = done?.cut && runtime.canRequestWindow(ctx) ? runtime.roles(ctx) : [];
+    if (done) return { ...done, messages: known.length > 0 ? [announce(runtime, ctx, roleList(known))] : [] };
+  } catch (error) {
+    const why = `The new window was not opened, and the old one stays: ${messageOf(error)}`;
+    runtime.tell(ctx, why);
+    return { messages: [messageFor({ type: "rollover_failed", by: "auto" }, `[Context manager] ${why}`)] };
+  }
+  return aborted ? {} : upkeep(runtime, ctx, facts, event);
+}
+
+/** Everything that happens between requests. Pi previews the session for each `turn_end` handler, so there is one. */
+export function watchTurns(runtime: Runtime, windows: Windows): void {
+  const { pi } = runtime;
+  pi.on("before_agent_start", (_event, ctx) => {
+    const facts = runtime.facts(ctx);
+    autoFold(runtime, ctx, facts);
+    return { message: notice(runtime, ctx, facts, true) };
+  });
+  if (!IS_FULL_HOST) return;
+  pi.on("before_agent_start", (_event, ctx) => ({ message: roles(runtime, ctx) }));
+  pi.on("turn_end", async (event, ctx) => {
+    const { cut, messages = [] } = await endTurn(runtime, windows, event, ctx);
+    const entries: SessionBoundaryDraft[] = [
+      // The cut goes first, so that other extensions' messages land in the new window and are seen.
+      ...(cut ? [{ type: "compaction" as const, ...compactionFor(cut) }] : []),
+      ...event.entries,
+      ...messages.flatMap((message) => (message ? [{ type: "custom_message" as const, ...message }] : [])),
+    ];
+    const continues = cut?.event.type === "rolled_over" && cut.event.reason === "requested";
+    return continues ? { entries, continue: true } : { entries };
+  });
+}

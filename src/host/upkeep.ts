@@ -1,0 +1,88 @@
+import type { ExtensionContext, TurnEndEvent } from "@earendil-works/pi-coding-agent";
+import { decideAutoFold } from "../decisions/auto-fold.ts";
+import { needsSeal, type PlannedCut, planAnchor, planSeal } from "../decisions/cuts.ts";
+import type { Facts } from "../decisions/facts.ts";
+import { type Announcement, decideNotice, decideReminder, decideRoleList } from "../decisions/notices.ts";
+import { measure } from "../projections/usage.ts";
+import { messageFor } from "./journal.ts";
+import type { Runtime } from "./runtime.ts";
+
+export type Message = ReturnType<typeof messageFor>;
+
+/** What a turn's end adds to the session. */
+export interface Additions {
+  cut?: PlannedCut;
+  messages?: (Message | undefined)[];
+}
+
+/** Gives the message that carries an announcement. One with nothing to say is appended at once. */
+export function announce(
+  runtime: Runtime,
+  ctx: ExtensionContext,
+  announcement: Announcement | undefined,
+): Message | undefined {
+  if (announcement?.text !== undefined) return messageFor(announcement.event, announcement.text);
+  if (announcement) runtime.journal.append(ctx, announcement.event);
+  return undefined;
+}
+
+export function autoFold(runtime: Runtime, ctx: ExtensionContext, facts: Facts, sealing = false): void {
+  const fold = runtime.settings.autoFold ? decideAutoFold(runtime.ledger(ctx), facts, sealing) : undefined;
+  if (fold) runtime.journal.append(ctx, fold);
+}
+
+export function notice(
+  runtime: Runtime,
+  ctx: ExtensionContext,
+  facts: Facts,
+  promptArriving: boolean,
+): Message | undefined {
+  const ledger = runtime.ledger(ctx);
+  const situation = {
+    percents: runtime.canManage() ? runtime.settings.noticePercents : [],
+    canFold: facts.historyAvailable,
+    canSummarize: runtime.canSummarize(ctx),
+    promptArriving,
+  };
+  return announce(runtime, ctx, decideNotice(ledger, measure(ledger), facts.limits, situation));
+}
+
+export function roles(runtime: Runtime, ctx: ExtensionContext): Message | undefined {
+  return runtime.canRequestWindow(ctx)
+    ? announce(runtime, ctx, decideRoleList(runtime.ledger(ctx), runtime.roles(ctx)))
+    : undefined;
+}
+
+function reminder(
+  runtime: Runtime,
+  ctx: ExtensionContext,
+  facts: Facts,
+  { toolResults }: TurnEndEvent,
+): Message | undefined {
+  if (!runtime.canRequestWindow(ctx)) return undefined;
+  const ledger = runtime.ledger(ctx);
+  const cleanToolResults = toolResults.length > 0 && toolResults.every((result) => !result.isError);
+  const turn = { taskBoundaryTokens: runtime.settings.taskBoundaryReminder, cleanToolResults };
+  return announce(runtime, ctx, decideReminder(ledger, measure(ledger), facts.limits, turn));
+}
+
+/** Folds, seals and tells the model where it stands. */
+export function upkeep(runtime: Runtime, ctx: ExtensionContext, facts: Facts, event: TurnEndEvent): Additions {
+  const { settings } = runtime;
+  const mayCut = !runtime.windowsYielded && !event.entries.some((draft) => draft.type === "compaction");
+  const anchor = mayCut && !settings.normalCompaction ? planAnchor(runtime.ledger(ctx)) : undefined;
+  if (anchor) return { cut: anchor };
+
+  autoFold(runtime, ctx, facts);
+  if (
+    mayCut &&
+    settings.autoFold &&
+    needsSeal(runtime.ledger(ctx), facts.limits) &&
+    planSeal(runtime.ledger(ctx), facts)
+  ) {
+    // The seal breaks the cache, so whatever else can fold goes with it.
+    autoFold(runtime, ctx, facts, true);
+    return { cut: planSeal(runtime.ledger(ctx), facts) };
+  }
+  return { messages: [notice(runtime, ctx, facts, false), reminder(runtime, ctx, facts, event), roles(runtime, ctx)] };
+}

@@ -1,0 +1,151 @@
+import type { Api, Model, Usage } from "@earendil-works/pi-ai";
+import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Type } from "@sinclair/typebox";
+import { isRefusal, type Refusal, refuse } from "../decisions/facts.ts";
+import { decideRule } from "../decisions/manage.ts";
+import { acceptSummary, planSummary } from "../decisions/summarize.ts";
+import type { Actor } from "../events/schema.ts";
+import { MANAGE_CONTEXT } from "../events/tool-names.ts";
+import { IS_FULL_HOST } from "../host/capabilities.ts";
+import { messageOf } from "../host/config-file.ts";
+import type { Runtime } from "../host/runtime.ts";
+import { nameOf, requestSummary } from "../host/summarizer.ts";
+import { choice } from "./answers.ts";
+import { argumentObject, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
+import { changeReport, listReport, type Report, statsReport } from "./manage-reports.ts";
+
+const ranged = Type.Object({ range: Type.Optional(Type.String()) });
+
+const ACTIONS = {
+  list: Type.Object({ limit: Type.Integer({ minimum: 1, default: 25, ceiling: 2000 }) }),
+  stats: Type.Object({}),
+  hide: ranged,
+  unhide: ranged,
+  remove: ranged,
+  summarize: Type.Object({ ...ranged.properties, model: Type.Optional(Type.String()) }),
+  fold: ranged,
+  pin: ranged,
+  unpin: ranged,
+  restore: ranged,
+  reset: Type.Object({}),
+};
+
+const GRAMMAR: ToolGrammar<typeof ACTIONS> = {
+  tool: MANAGE_CONTEXT,
+  actions: ACTIONS,
+  actionAliases: {},
+  fieldAliases: { id: "range" },
+  hints: ["limit", "model"],
+};
+
+export type ManageRequest = RequestOf<typeof ACTIONS>;
+
+export interface ManageOutcome extends Report {
+  ok: boolean;
+  /** What a summary cost, whether or not it was used. */
+  billed?: { model: Model<Api>; usage: Usage };
+}
+
+/** Throws an error that names the bad field. */
+export function parseManageRequest(raw: unknown): ManageRequest {
+  const { range, ...rest } = argumentObject(MANAGE_CONTEXT, raw);
+  const spelled = typeof range === "number" || Array.isArray(range) ? String(range) : range;
+  // A range on `reset` could mean "only these", so only there is one refused that says less than all.
+  const unused = rest.action === "list" || rest.action === "stats" || (rest.action === "reset" && range === "all");
+  const request = parseRequest(GRAMMAR, { ...rest, range: unused ? undefined : spelled });
+  if (!request) throw new Error(`${MANAGE_CONTEXT} needs an action. Use one of: ${Object.keys(ACTIONS).join(", ")}.`);
+  return request;
+}
+
+interface Invocation {
+  runtime: Runtime;
+  ctx: ExtensionContext;
+  by: Actor;
+  signal?: AbortSignal;
+}
+
+type Result = Pick<ManageOutcome, "billed"> & { report: Report | Refusal };
+
+async function summarize(
+  { runtime, ctx, by, signal }: Invocation,
+  request: { range?: string; model?: string },
+): Promise<Result> {
+  if (!runtime.canSummarize(ctx)) {
+    return {
+      report: refuse(
+        "unsupported",
+        "summarize is not available: this host gives extensions no model calls. Use hide instead.",
+      ),
+    };
+  }
+  const plan = planSummary(runtime.ledger(ctx), by, request.range);
+  if (isRefusal(plan)) return { report: plan };
+  const { outcome, model, usage } = await requestSummary(ctx, plan, request.model, signal);
+  const billed = model && usage && { model, usage };
+  if (isRefusal(outcome)) return { report: outcome, billed };
+  const event = acceptSummary(runtime.ledger(ctx), plan, { by, text: outcome.text, model: model ? nameOf(model) : "" });
+  if (isRefusal(event)) return { report: event, billed };
+  const change = { event, selection: plan.selection, changed: plan.sources };
+  return { report: changeReport(runtime.journal.append(ctx, event), "summarize", change), billed };
+}
+
+async function perform(invocation: Invocation, request: ManageRequest): Promise<Result> {
+  if (request.action === "summarize") return summarize(invocation, request);
+  const { runtime, ctx, by } = invocation;
+  const ledger = runtime.ledger(ctx);
+  const facts = runtime.facts(ctx);
+  if (request.action === "stats") return { report: statsReport(ledger, facts) };
+  if (request.action === "list") {
+    const situation = { canFold: facts.historyAvailable, canSummarize: runtime.canSummarize(ctx) };
+    return { report: listReport(ledger, facts, situation, request.limit) };
+  }
+  const change = decideRule(ledger, { ...request, by }, facts);
+  if (isRefusal(change)) return { report: change };
+  return {
+    report: changeReport(change.event ? runtime.journal.append(ctx, change.event) : ledger, request.action, change),
+  };
+}
+
+/** Runs one action for the agent or for the user. Never throws, and changes nothing unless `ok`. */
+export async function manageContext(invocation: Invocation, request: ManageRequest): Promise<ManageOutcome> {
+  const { action } = request;
+  const { report, billed } = await perform(invocation, request).catch(
+    (error): Result => ({
+      report: refuse("not-saved", `The change could not be saved (${messageOf(error)}). Try again.`),
+    }),
+  );
+  if (isRefusal(report))
+    return { ok: false, text: report.message, details: { action, ok: false, code: report.refused }, billed };
+  return { ok: true, text: report.text, details: { action, ok: true, ...report.details }, billed };
+}
+
+export function manageContextTool(runtime: Runtime): ToolDefinition {
+  return {
+    name: MANAGE_CONTEXT,
+    label: "Manage context",
+    description:
+      "Shrink your context. list numbers the messages and names the largest. hide, remove and summarize take finished turns; " +
+      "fold turns tool exchanges into a short log, also in this turn; pin prevents folding. Undo: unhide, restore (range: its id), reset.",
+    parameters: Type.Object({
+      action: choice(Object.keys(ACTIONS)),
+      range: Type.Optional(Type.String({ description: "3-10,14 or all" })),
+      limit: Type.Optional(Type.Integer()),
+      model: Type.Optional(Type.String({ description: "provider/id" })),
+    }),
+    prepareArguments: parseManageRequest,
+    async execute(_id, raw, signal, _onUpdate, ctx) {
+      const { ok, text, details, billed } = await manageContext(
+        { runtime, ctx, by: "agent", signal },
+        parseManageRequest(raw),
+      );
+      // Other hosts mark a result as an error only when the tool throws.
+      if (!ok && !IS_FULL_HOST) throw new Error(text);
+      return {
+        content: [{ type: "text", text }],
+        details,
+        ...(!ok && { isError: true }),
+        ...(billed && { usage: billed.usage }),
+      };
+    },
+  };
+}

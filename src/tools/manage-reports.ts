@@ -1,0 +1,111 @@
+import { candidateLines, largestCandidates, type Situation } from "../decisions/candidates.ts";
+import type { Facts } from "../decisions/facts.ts";
+import type { Change, RuleAction } from "../decisions/manage.ts";
+import type { Ledger } from "../projections/ledger.ts";
+import { countRules, rangeOf, rowOf } from "../projections/listing.ts";
+import { clip, count, formatNumber, sum } from "../projections/text.ts";
+import { growthOf, measure, savingsOf } from "../projections/usage.ts";
+import { savedTokens, type View } from "../projections/view.ts";
+
+export interface Report {
+  text: string;
+  details: Record<string, unknown>;
+}
+
+const MAX_RANGE_SHOWN = 200;
+const MAX_RULES_SHOWN = 20;
+
+function totals(ledger: Ledger, facts: Facts): Report & { ratio: number } {
+  const { tokens, ratio } = measure(ledger);
+  const cap = facts.limits.window;
+  const pct = Math.round((tokens * 1000) / cap) / 10;
+  const saved = savedTokens(ledger.view);
+  const rules = countRules(ledger.view);
+  const text =
+    `Context: about ${formatNumber(tokens)} of ${formatNumber(cap)} tokens (${pct}%) in ${count(ledger.view.context.items.length, "message")}. ` +
+    `Rules save about ${formatNumber(saved)} tokens: ${Object.entries(rules)
+      .map(([kind, amount]) => `${amount} ${kind}`)
+      .join(", ")}.`;
+  return { text, ratio, details: { tokens, cap, pct, saved, ...rules } };
+}
+
+function restorable(view: View): string[] {
+  const rules = [...Map.groupBy(view.standIns, (each) => each.ruleId)].slice(-MAX_RULES_SHOWN);
+  const named = rules.map(([id, parts]) => `${id} (${clip(rangeOf(parts.flatMap((part) => part.units)), 40)})`);
+  return named.length > 0 ? [`Ids for restore: ${named.join(", ")}`] : [];
+}
+
+export function listReport(ledger: Ledger, facts: Facts, situation: Situation, limit: number): Report {
+  const { view } = ledger;
+  const { items, activeFrom } = view.context;
+  const shown = items.slice(-limit);
+  const candidates = candidateLines(largestCandidates(view, situation));
+  const lines = [
+    totals(ledger, facts).text,
+    `The active turn starts at ${activeFrom}.${shown.length < items.length ? ` Showing the last ${shown.length}; raise limit for more.` : ""}`,
+    ...shown.map((item) => rowOf(view, item)),
+    ...restorable(view),
+    ...(candidates.length > 0 ? ["Largest that can go:", ...candidates] : ["Nothing can go yet."]),
+  ];
+  return { text: lines.join("\n"), details: { messageCount: items.length, ...countRules(view) } };
+}
+
+export function statsReport(ledger: Ledger, facts: Facts): Report {
+  const { text, details, ratio } = totals(ledger, facts);
+  const { tokens, dollars } = savingsOf(ledger, facts.prices, ratio, facts.cacheLifeMs);
+  const money = `${dollars < 0 ? "-" : ""}$${Math.abs(dollars).toFixed(2)}`;
+  return {
+    text: `${text}\nSaved so far: ${formatNumber(tokens)} input tokens, an estimated ${money} net of cache rewrites.`,
+    details: { ...details, savedTotalTokens: tokens, savedUsd: Math.round(dollars * 1e4) / 1e4 },
+  };
+}
+
+const VERBS: Record<RuleAction | "summarize", string> = {
+  hide: "Hid",
+  unhide: "Unhid",
+  remove: "Removed",
+  summarize: "Summarized",
+  fold: "Folded",
+  pin: "Pinned",
+  unpin: "Unpinned",
+  restore: "Restored",
+  reset: "Cleared every rule on",
+};
+
+type ChangeAction = keyof typeof VERBS;
+
+function messagesIn(units: Change["changed"]): number {
+  return sum(units, (unit) => unit.items.length);
+}
+
+function detailsOf(action: ChangeAction, { event, selection, changed }: Change): object {
+  if (action === "unhide" || action === "unpin") return { count: messagesIn(changed) };
+  return {
+    ...(selection && { count: selection.asked, closed: messagesIn(selection.units) }),
+    ...(event?.type === "summarized" && { summaryId: event.id, model: event.model }),
+    ...(event?.type === "folded" && { foldId: event.id }),
+  };
+}
+
+function sentencesOf(action: ChangeAction, { event, selection, changed }: Change): (string | false | undefined)[] {
+  if (!event) return ["Nothing needed to change."];
+  const closed = messagesIn(selection?.units ?? changed);
+  const growth = growthOf(event);
+  const range = changed.length > 0 ? ` (${clip(rangeOf(changed), MAX_RANGE_SHOWN)})` : "";
+  return [
+    `${VERBS[action]} ${count(messagesIn(changed), "message")}${range}.`,
+    selection &&
+      closed > selection.asked &&
+      `The selection was extended from ${selection.asked} to ${closed} messages, to keep tool calls paired with their results.`,
+    action === "summarize" && closed > messagesIn(changed) && "Hidden and removed messages were left out, and stay so.",
+    growth !== 0 &&
+      `The context ${growth < 0 ? "shrinks" : "grows"} by about ${formatNumber(Math.abs(growth))} tokens.`,
+    (event.type === "summarized" || event.type === "folded") && `To undo: restore ${event.id}.`,
+  ];
+}
+
+/** Describes a change that has been recorded. */
+export function changeReport(ledger: Ledger, action: ChangeAction, change: Change): Report {
+  const text = sentencesOf(action, change).filter(Boolean).join(" ");
+  return { text, details: { ...detailsOf(action, change), saved: savedTokens(ledger.view) } };
+}

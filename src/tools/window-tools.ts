@@ -1,0 +1,87 @@
+import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { Type } from "@sinclair/typebox";
+import { CONTEXT_REMAINING, NEW_CONTEXT } from "../events/tool-names.ts";
+import { resolveRole } from "../host/role-switch.ts";
+import type { Runtime } from "../host/runtime.ts";
+import type { Windows } from "../host/windows.ts";
+import type { GateAction } from "../machines/gate.ts";
+import { measure } from "../projections/usage.ts";
+import { accepted, fields, toolResult } from "./answers.ts";
+import { argumentObject } from "./arguments.ts";
+
+const SAVE_FIRST = "Save a non-empty checkpoint with notes write, then call new_context as your next tool call.";
+
+const REFUSALS: Partial<Record<GateAction, string>> = {
+  refuseUnused:
+    "This window has only just begun, so any request for a new one is already done. Carry on with the task.",
+  refuseUnsaved: `No checkpoint note was saved just before this call. ${SAVE_FIRST}`,
+  refuseFailed: `A notes write just failed or did not finish. ${SAVE_FIRST}`,
+};
+
+const REPLIES: Partial<Record<GateAction, string>> = {
+  accept: "The new window opens after this turn.",
+  reportPending: "A new window is already on its way. End your reply once the checkpoint is saved.",
+  reportTooSmall: "There is too little history for a new window. Carry on in this one.",
+};
+
+function parseRole(raw: unknown): { role?: string } {
+  const { role, ...rest } = argumentObject(NEW_CONTEXT, raw);
+  const [unknown] = Object.keys(rest);
+  if (unknown)
+    throw new Error(
+      `Unknown field ${JSON.stringify(unknown)}. new_context takes only role; put the checkpoint in notes.`,
+    );
+  if (role && typeof role !== "string") throw new Error("new_context: role must be the id of a role, or left out.");
+  return role ? { role: role as string } : {};
+}
+
+export function newContextTool(runtime: Runtime, windows: Windows): ToolDefinition {
+  return {
+    name: NEW_CONTEXT,
+    label: "New context",
+    description:
+      "Continue in a fresh context window holding the user's messages and your checkpoint. Call right after a notes write.",
+    parameters: fields({ role: Type.String({ description: "Only if roles were listed" }) }),
+    outputSchema: Type.Object({ started: Type.Boolean(), message: Type.String() }),
+    executionMode: "sequential",
+    exposure: "model-only",
+    prepareArguments: parseRole,
+    async execute(_id, raw, _signal, _onUpdate, ctx) {
+      const { newWindowRequests, normalCompaction } = runtime.settings;
+      if (!runtime.canRequestWindow(ctx)) throw new Error("New windows are turned off. Carry on in this one.");
+      const { role } = parseRole(raw);
+      if (role !== undefined) accepted(resolveRole(runtime, ctx, role));
+      const enoughHistory = newWindowRequests === "unrestricted" || windows.hasEnoughHistory(ctx);
+      const [action = "refuseUnsaved"] = runtime
+        .ledger(ctx)
+        .gate()
+        .next({ type: "new_context", enoughHistory }).actions;
+      if (REFUSALS[action]) throw new Error(REFUSALS[action]);
+      const started = action === "accept";
+      const result = toolResult({
+        value: { started, message: REPLIES[action] },
+        details: { started, ...(role && { role }) },
+      });
+      return started && normalCompaction ? { ...result, terminate: true } : result;
+    },
+  };
+}
+
+export function contextRemainingTool(runtime: Runtime): ToolDefinition {
+  const amount = Type.Union([Type.Number(), Type.Null()]);
+  return {
+    name: CONTEXT_REMAINING,
+    label: "Context remaining",
+    description: "Tokens left in this context window.",
+    parameters: Type.Object({}),
+    outputSchema: Type.Object({ contextWindow: amount, remainingTokens: amount, remainingPercent: amount }),
+    async execute(_id, _raw, _signal, _onUpdate, ctx) {
+      if (!ctx.model?.contextWindow)
+        return toolResult({ value: { contextWindow: null, remainingTokens: null, remainingPercent: null } });
+      const contextWindow = runtime.facts(ctx).limits.budget;
+      const remainingTokens = Math.max(0, contextWindow - measure(runtime.ledger(ctx)).tokens);
+      const remainingPercent = Math.round((remainingTokens * 1000) / contextWindow) / 10;
+      return toolResult({ value: { contextWindow, remainingTokens, remainingPercent } });
+    },
+  };
+}

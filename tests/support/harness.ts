@@ -1,0 +1,25 @@
+import { expect, onTestFinished } from "vitest";
+import { RealPi } from "./real-pi.ts";
+import { call } from "./scripted-model.ts";
+
+export { advanceClock } from "./clock.ts";
+export { call, filler, PNG, textOf } from "./scripted-model.ts";
+export { extendsRequest, wireOf } from "./valid-request.ts";
+
+/** Starts the real Pi for one test, which then fails on any extension error or invalid request. */
+export async function startPi(options = {}) {
+  const pi = await RealPi.start(options);
+  onTestFinished(async () => {
+    await pi.stop();
+    expect(pi.problems).toEqual([]);
+  });
+  return pi;
+}
+
+export const manage = (action, range = undefined, more = {}) => call("manage_context", { action, range, ...more });
+export const emit = (tag, tokens = 0, more = {}) => call("emit", { tag, tokens, ...more });
+export const save = (text, path = "plan.md") => call("notes", { action: "write", path, text });
+export const newContext = (args = {}) => call("new_context", args);
+
+/** How often some text occurs in a request. */
+export const occurrences = (request, text) => request.text.split(text).length - 1;
