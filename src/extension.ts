@@ -5,31 +5,47 @@ import { manageLoadout } from "./host/loadout.ts";
 import { applyProjection } from "./host/projection-hooks.ts";
 import { Runtime } from "./host/runtime.ts";
 import { watchSession } from "./host/session-hooks.ts";
+import { connectStore } from "./host/store-hooks.ts";
 import { watchTurns } from "./host/turn-hooks.ts";
 import { Windows } from "./host/windows.ts";
-import type { Sources } from "./tools/answers.ts";
-import { historyTool } from "./tools/history.ts";
+import { serveLimitedHost } from "./interop/limited-host.ts";
+import { connectPeers } from "./interop/peers.ts";
+import { succeedPredecessors } from "./interop/predecessors.ts";
+import type { Parts } from "./parts.ts";
 import { manageContextTool } from "./tools/manage-context.ts";
-import { notesTool } from "./tools/notes.ts";
+import { offerRecallTools } from "./tools/recall.ts";
 import { contextRemainingTool, newContextTool } from "./tools/window-tools.ts";
+import { registerUi, withRenderers } from "./ui/register.ts";
+
+function serveFullHost(parts: Parts): void {
+  const { runtime, windows, idle, offer } = parts;
+  manageLoadout(runtime);
+  watchTurns(runtime, windows);
+  windows.register();
+  idle.register();
+  offer(manageContextTool(runtime));
+  offerRecallTools(parts);
+  offer(newContextTool(runtime, windows));
+  offer(contextRemainingTool(runtime));
+  connectPeers(parts);
+}
 
 export default function contextLedger(pi: ExtensionAPI): void {
   const runtime = new Runtime(pi);
   const windows = new Windows(runtime);
-  const idle = new IdleRollover(runtime, windows);
-  const sources: Sources = { notes: [], history: [] };
+  const parts: Parts = {
+    runtime,
+    windows,
+    idle: new IdleRollover(runtime, windows),
+    store: connectStore(runtime),
+    sources: { notes: [], history: [] },
+    offer: (tool) => pi.registerTool(withRenderers(tool)),
+  };
 
+  succeedPredecessors(parts);
   watchSession(runtime);
   applyProjection(runtime);
-  watchTurns(runtime, windows);
-  windows.register();
-  pi.registerTool(manageContextTool(runtime));
-  if (!IS_FULL_HOST) return;
-
-  manageLoadout(runtime);
-  idle.register();
-  pi.registerTool(notesTool(runtime, sources));
-  pi.registerTool(historyTool(runtime, sources));
-  pi.registerTool(newContextTool(runtime, windows));
-  pi.registerTool(contextRemainingTool(runtime));
+  if (IS_FULL_HOST) serveFullHost(parts);
+  else serveLimitedHost(parts);
+  registerUi(parts);
 }

@@ -17,6 +17,8 @@ export class Runtime {
   readonly settingsListeners: ((ctx: ExtensionContext) => void)[] = [];
   /** Each is awaited before a window is left behind. */
   readonly beforeRollover: ((ctx: ExtensionContext) => Promise<void>)[] = [];
+  /** Each gives lines for `/notes` on what this host and its other extensions can and cannot do. */
+  readonly capabilityReports: ((ctx: ExtensionContext) => string[])[] = [];
   settings: Settings = loadSettings().settings;
   /** Another package manages windows here, so ours stay out of its way. */
   windowsYielded = false;

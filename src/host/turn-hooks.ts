@@ -5,7 +5,6 @@ import { roleList } from "../decisions/notices.ts";
 import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import type { GateAction } from "../machines/gate.ts";
 import { measure } from "../projections/usage.ts";
-import { IS_FULL_HOST } from "./capabilities.ts";
 import { messageOf } from "./config-file.ts";
 import { compactionFor, messageFor } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
@@ -99,7 +98,6 @@ export function watchTurns(runtime: Runtime, windows: Windows): void {
     autoFold(runtime, ctx, facts);
     return { message: notice(runtime, ctx, facts, true) };
   });
-  if (!IS_FULL_HOST) return;
   pi.on("before_agent_start", (_event, ctx) => ({ message: roles(runtime, ctx) }));
   pi.on("turn_end", async (event, ctx) => {
     const { cut, messages = [] } = await endTurn(runtime, windows, event, ctx);

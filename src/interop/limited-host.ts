@@ -1,0 +1,6 @@
+import type { Parts } from "../parts.ts";
+import { manageContextTool } from "../tools/manage-context.ts";
+
+export function serveLimitedHost({ runtime, offer }: Parts): void {
+  offer(manageContextTool(runtime));
+}

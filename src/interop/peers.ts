@@ -1,0 +1,3 @@
+import type { Parts } from "../parts.ts";
+
+export function connectPeers(_parts: Parts): void {}

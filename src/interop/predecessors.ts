@@ -1,0 +1,3 @@
+import type { Parts } from "../parts.ts";
+
+export function succeedPredecessors(_parts: Parts): void {}
