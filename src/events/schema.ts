@@ -13,6 +13,8 @@ export function oneOf<const Values extends readonly (string | number)[]>(
 const text = Type.String();
 const optionalText = Type.Optional(Type.String());
 const entryIds = Type.Array(Type.String());
+/** A time that `Date` can hold. */
+export const TimeMs = Type.Number({ minimum: 0, maximum: 8.64e15 });
 
 const rule = {
   ids: entryIds,
@@ -54,7 +56,12 @@ export const PAYLOADS = {
     mode: oneOf("write", "append"),
     text,
     foreign: Type.Optional(Type.Boolean()),
+    /** For a note first written elsewhere: what is known of it there. */
+    original: Type.Optional(
+      Type.Object({ createdMs: Type.Optional(TimeMs), updatedMs: TimeMs, appendOnly: Type.Optional(Type.Boolean()) }),
+    ),
   }),
+  notes_cleared: Type.Object({}),
 
   /** The end of a script that wrote notes, where the transcript cannot show whether they all went through. */
   writes_settled: Type.Object({ saved: Type.Boolean() }),
@@ -69,8 +76,10 @@ export const PAYLOADS = {
     keptFrom: optionalText,
   }),
   rollover_failed: Type.Object({}),
-  /** The compaction that hands such a cut over to Pi. */
-  anchored: Type.Object({}),
+  /** The compaction that hands such a cut over to Pi. `brief` takes the place of a compaction's missing text. */
+  anchored: Type.Object({ brief: optionalText }),
+  /** Gives the first window its id ahead of any rollover. */
+  window_named: Type.Object({ windowId: text }),
   sealed: Type.Object({}),
   /** The user's words and the checkpoint, to follow the summary that Pi wrote in `compactionId`. */
   carried: Type.Object({ compactionId: text, text }),

@@ -54,12 +54,16 @@ export class Branch {
   readonly edits = new Map<string, { replacement: ContextEditEntry["replacement"]; position: number }>();
   /** The position of the last cut or edit: the context before it is not a prefix of the context after it. */
   rewrittenAt = -1;
+  /** For custom messages that history does not show as the user's, by entry id. "none" is no history item. */
+  readonly historyRoles = new Map<string, "developer" | "none">();
+  /** Entries off the branch that history shows ahead of the entry at `position`. */
+  readonly archives: { position: number; entries(): readonly SessionEntry[] }[] = [];
+  readonly translators: readonly Translator[];
   readonly #positions = new Map<string, number>();
   readonly #eventsAt = new Map<number, Recorded[]>();
-  readonly #translators: readonly Translator[];
 
   constructor(translators: readonly Translator[] = []) {
-    this.#translators = translators;
+    this.translators = translators;
   }
 
   add(entry: SessionEntry): void {
@@ -72,7 +76,7 @@ export class Branch {
       if (!this.#eventsAt.get(position)?.push(recorded)) this.#eventsAt.set(position, [recorded]);
     }
     const cut = this.#cutOf(entry, position);
-    if (cut) this.cuts.push(cut);
+    if (cut) this.cuts.push(cut, ...this.#briefInPlaceOf(cut));
     if (entry.type === "context_edit") this.edits.set(entry.targetId, { replacement: entry.replacement, position });
     if (cut || entry.type === "context_edit") this.rewrittenAt = position;
   }
@@ -118,10 +122,18 @@ export class Branch {
 
   #eventsOf(entry: SessionEntry): readonly LedgerEvent[] {
     const decoded = decode(entry);
-    if (!decoded) return this.#translators.flatMap((translate) => translate(entry, this) ?? []);
+    if (!decoded) return this.translators.flatMap((translate) => translate(entry, this) ?? []);
     if ("event" in decoded) return [decoded.event];
     this.problems.push({ entryId: entry.id, problem: decoded.problem });
     return [];
+  }
+
+  /** Pi would send a compaction with no text as an empty message, so a cut of our own follows it. */
+  #briefInPlaceOf(cut: Cut): Cut[] {
+    const event = this.eventsAt(cut.position).at(-1)?.event;
+    return event?.type === "anchored" && event.brief !== undefined
+      ? [{ ...cut, text: event.brief, native: false }]
+      : [];
   }
 
   #cutOf(entry: SessionEntry, position: number): Cut | undefined {

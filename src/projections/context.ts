@@ -152,5 +152,6 @@ export function buildContext(branch: Branch): Context {
     if (position < liveFrom || isSystem) context.addUnnumbered(branch.idAt(position), position, message);
     else context.add(branch.idAt(position), position, message);
   }
-  return extendContext(context, branch, cut.position + 1);
+  // A cut that rides in a message keeps that message.
+  return extendContext(context, branch, cut.position);
 }

@@ -1,7 +1,7 @@
 import type { AgentMessage, ImageContent } from "../events/pi-types.ts";
 import { HISTORY, NOTES } from "../events/tool-names.ts";
 import { savedMessage } from "./branch.ts";
-import type { Ledger } from "./ledger.ts";
+import { Ledger } from "./ledger.ts";
 import { type Block, blocksOf, blockText, callsOf, contentOf, imagesOf, isPrivate, nestedCallsOf } from "./messages.ts";
 import { characterStart, cut } from "./text.ts";
 
@@ -34,14 +34,37 @@ export interface HistoryPage {
   next_offset?: number;
 }
 
+const merged = new WeakMap<Ledger, { whole: Ledger; archives: number; entries: number }>();
+
+/** The ledger that history reads: this one, unless its branch names archived entries. Positions are its own. */
+export function withArchives(ledger: Ledger): Ledger {
+  const { archives, entries, translators } = ledger.branch;
+  if (archives.length === 0) return ledger;
+  let known = merged.get(ledger);
+  if (known?.archives !== archives.length) {
+    known = { whole: new Ledger(ledger.sessionId, translators), archives: archives.length, entries: 0 };
+    merged.set(ledger, known);
+  }
+  const { whole, entries: from } = known;
+  const archivesAt = Map.groupBy(archives, (archive) => archive.position);
+  const added = entries.slice(from).flatMap((entry, index) => {
+    const archived = archivesAt.get(from + index)?.flatMap((archive) => archive.entries()) ?? [];
+    return [...archived.filter(({ id }) => ledger.branch.positionOf(id) === undefined), entry];
+  });
+  known.entries = entries.length;
+  return whole.advance([...new Set(added)]);
+}
+
 /** History is the session itself: its messages as they were saved, less what the user kept from the model. */
 export function historyMessage({ branch }: Ledger, position: number): AgentMessage | undefined {
   const entry = branch.entries[position];
   const message = entry?.type === "branch_summary" ? undefined : savedMessage(entry);
+  if (message?.role === "custom" && branch.historyRoles.get(branch.idAt(position)) === "none") return undefined;
   return message && !isPrivate(message) ? message : undefined;
 }
 
-function roleOf(message: AgentMessage): string {
+function roleOf({ branch }: Ledger, position: number, message: AgentMessage): string {
+  if (message.role === "custom") return branch.historyRoles.get(branch.idAt(position)) ?? "user";
   if (message.role === "toolResult") return "tool";
   return message.role === "assistant" || message.role === "system" ? message.role : "user";
 }
@@ -55,7 +78,7 @@ export function describeItem(ledger: Ledger, position: number, message: AgentMes
   return {
     window_id: (ledger.windows.findLast((window) => window.position <= position) ?? ledger.window).id,
     item_id: ledger.branch.idAt(position),
-    role: roleOf(message),
+    role: roleOf(ledger, position, message),
     ...(tool !== undefined && { tool_name: tool }),
     ...((tool === NOTES || tool === HISTORY) && { tool_namespace: tool }),
   };
@@ -69,9 +92,9 @@ export function windowSpan(ledger: Ledger, windowId: string | undefined): [numbe
   return index < 0 ? [0, 0] : [windows[index]?.position ?? 0, windows[index + 1]?.position ?? branch.entries.length];
 }
 
-function passes(message: AgentMessage, filter: HistoryFilter): boolean {
+function passes(message: AgentMessage, role: string, filter: HistoryFilter): boolean {
   // Pi keeps the system prompt and tool declarations as messages; they are not part of the conversation.
-  if (filter.role === undefined ? message.role === "system" : roleOf(message) !== filter.role) return false;
+  if (filter.role === undefined ? role === "system" : role !== filter.role) return false;
   const { tool_name: name, tool_namespace: namespace } = filter;
   if (name !== undefined && !toolNamesOf(message).includes(name)) return false;
   return (
@@ -97,7 +120,8 @@ function page(
   for (let step = 0; step < to - from; step++) {
     const position = filter.recent_first ? to - 1 - step : from + step;
     const message = historyMessage(ledger, position);
-    if (!message || !passes(message, filter) || !matches(message) || seen++ < skipped) continue;
+    if (!message || !passes(message, roleOf(ledger, position, message), filter)) continue;
+    if (!matches(message) || seen++ < skipped) continue;
     const row = rowOf(position, message);
     chars += JSON.stringify(row).length + 1;
     if (items.length === filter.limit || (items.length > 0 && chars > PAGE_CHARS)) {
@@ -108,7 +132,8 @@ function page(
   return { items, truncated: false };
 }
 
-export function listWindows(ledger: Ledger, query: { limit: number; recent_first?: boolean }): object {
+export function listWindows(source: Ledger, query: { limit: number; recent_first?: boolean }): object {
+  const ledger = withArchives(source);
   const windows = ledger.windows.flatMap(({ id, position: from }, index) => {
     const to = ledger.windows[index + 1]?.position ?? ledger.branch.entries.length;
     let items = 0;
@@ -121,7 +146,8 @@ export function listWindows(ledger: Ledger, query: { limit: number; recent_first
   return { windows: windows.slice(0, query.limit), truncated: windows.length > query.limit };
 }
 
-export function listItems(ledger: Ledger, query: HistoryFilter & { max_chars_per_item: number }): HistoryPage {
+export function listItems(source: Ledger, query: HistoryFilter & { max_chars_per_item: number }): HistoryPage {
+  const ledger = withArchives(source);
   return page(
     ledger,
     query,
@@ -164,9 +190,10 @@ export function excerptRow(item: HistoryItem, content: string, offset: number, l
 }
 
 export function searchItems(
-  ledger: Ledger,
+  source: Ledger,
   query: HistoryFilter & { query: string },
 ): HistoryPage & { search_mode: string } {
+  const ledger = withArchives(source);
   const inBlock = blockMatcher(query.query);
   const found = page(
     ledger,
@@ -186,9 +213,10 @@ export function searchItems(
 }
 
 export function readItem(
-  ledger: Ledger,
+  source: Ledger,
   query: { item_id: string; offset_chars?: number; limit_chars: number },
 ): { item: object | null; images: ImageContent[] } {
+  const ledger = withArchives(source);
   const position = ledger.branch.positionOf(query.item_id) ?? -1;
   const message = historyMessage(ledger, position);
   if (!message) return { item: null, images: [] };

@@ -14,10 +14,11 @@ export type Notes = Map<string, Note>;
 export function reduceNotes(notes: Notes, event: EventOf<"note_written">, timeMs: number): void {
   const old = notes.get(event.path);
   const appends = event.mode === "append";
+  const { createdMs, updatedMs = timeMs, appendOnly } = event.original ?? {};
   notes.set(event.path, {
     text: appends && old ? old.text + event.text : event.text,
-    createdMs: old?.createdMs ?? timeMs,
-    updatedMs: timeMs,
-    appendOnly: appends && (old?.appendOnly ?? true),
+    createdMs: createdMs ?? old?.createdMs ?? updatedMs,
+    updatedMs,
+    appendOnly: appendOnly ?? (appends && (old?.appendOnly ?? true)),
   });
 }
