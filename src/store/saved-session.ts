@@ -1,0 +1,84 @@
+// Reads session files without Pi's SessionManager, whose `open` rewrites an old or unfinished file in place.
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import {
+  type FileEntry,
+  migrateSessionEntries,
+  parseSessionEntries,
+  type SessionEntry,
+  type SessionHeader,
+} from "@earendil-works/pi-coding-agent";
+
+/** Small enough that parsing one does not hold up the terminal. */
+const CHUNK_BYTES = 256 * 1024;
+const HEADER_CHUNK_BYTES = 4096;
+
+export interface SavedSession {
+  header: SessionHeader;
+  /** Every entry in file order, in Pi's current format. */
+  entries: SessionEntry[];
+  /** From the root to a leaf: by default the last entry, as Pi resumes it. Empty for an unknown leaf. */
+  branch(leafId?: string): SessionEntry[];
+}
+
+function parseLines(text: string): FileEntry[] {
+  return parseSessionEntries(text).filter((entry) => typeof entry?.type === "string");
+}
+
+async function* entryBatches(file: string, chunkBytes: number, signal?: AbortSignal): AsyncGenerator<FileEntry[]> {
+  let unfinished = "";
+  for await (const chunk of createReadStream(file, { encoding: "utf8", highWaterMark: chunkBytes, signal })) {
+    const end = (chunk as string).lastIndexOf("\n") + 1;
+    if (end > 0) yield parseLines(unfinished + chunk.slice(0, end));
+    unfinished = end > 0 ? chunk.slice(end) : unfinished + chunk;
+  }
+  yield parseLines(unfinished);
+}
+
+function isHeader(entry: FileEntry | undefined): entry is SessionHeader {
+  return entry?.type === "session" && typeof entry.id === "string";
+}
+
+/** Format 1 has no ids, and Pi's migration draws random ones. These are the same at every read. */
+function giveStableIds(sessionId: string, entries: SessionEntry[]): void {
+  const idAt = (index: number): string =>
+    createHash("sha256").update(`${sessionId} ${index}`).digest("hex").slice(0, 12);
+  const stable = new Map(entries.map((entry, index) => [entry.id, idAt(index)]));
+  const renamed = (id: string): string => stable.get(id) ?? id;
+  for (const entry of entries) {
+    entry.id = renamed(entry.id);
+    entry.parentId &&= renamed(entry.parentId);
+    if (entry.type === "compaction") entry.firstKeptEntryId = renamed(entry.firstKeptEntryId);
+  }
+}
+
+function branchOf(entries: readonly SessionEntry[], leafId: string | undefined): SessionEntry[] {
+  const unvisited = new Map<unknown, SessionEntry>(entries.map((entry) => [entry.id, entry]));
+  const branch: SessionEntry[] = [];
+  for (let entry = unvisited.get(leafId); entry; entry = unvisited.get(entry.parentId)) {
+    unvisited.delete(entry.id);
+    branch.push(entry);
+  }
+  return branch.reverse();
+}
+
+/** Reads no further than the first entry. Undefined when the file is not a session. */
+export async function readSessionHeader(file: string): Promise<SessionHeader | undefined> {
+  for await (const [first] of entryBatches(file, HEADER_CHUNK_BYTES)) {
+    if (first) return isHeader(first) ? first : undefined;
+  }
+  return undefined;
+}
+
+/** Skips lines that are not entries. Rejects when the file cannot be read, or is not a session. */
+export async function readSavedSession(file: string, signal?: AbortSignal): Promise<SavedSession> {
+  const lines: FileEntry[] = [];
+  for await (const batch of entryBatches(file, CHUNK_BYTES, signal)) for (const entry of batch) lines.push(entry);
+  const [header] = lines;
+  if (!isHeader(header)) throw new Error(`${file} is not a Pi session: it does not start with a session header.`);
+  const hadIds = (header.version ?? 1) >= 2;
+  migrateSessionEntries(lines);
+  const entries = lines.filter((line): line is SessionEntry => line.type !== "session" && typeof line.id === "string");
+  if (!hadIds) giveStableIds(header.id, entries);
+  return { header, entries, branch: (leafId = entries.at(-1)?.id) => branchOf(entries, leafId) };
+}
