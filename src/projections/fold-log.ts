@@ -1,21 +1,30 @@
 import type { ToolCall, ToolResultMessage } from "../events/pi-types.ts";
 import { callResults, type Unit } from "./context.ts";
 import { imagesOf, pathOf, textOf } from "./messages.ts";
-import { count, fence, oneLine } from "./text.ts";
+import { count, cut, fence, oneLine } from "./text.ts";
 
-const TARGET_CHARS = 100;
+/** Logs stay in every later request, so a line says just enough to choose what to read again. */
+const TARGET_CHARS = 60;
+const PATH_CHARS = 40;
 const KEY_LINE_CHARS = 200;
-/** An answer this short costs no more than saying how long it was. */
-const SHORT_OUTPUT_CHARS = 40;
+/** An answer this short costs less to keep than to fetch again. */
+const SHORT_OUTPUT_CHARS = 20;
 /** Past this, the line cannot show the arguments, so it also names the entry that holds them. */
-const LONG_INPUT_CHARS = 400;
+const LONG_INPUT_CHARS = 2000;
 
 const NAMES_A_CAUSE = /error|fail|fatal|panic|exception|denied|not found|no such|cannot|could not|timed out|✗|✕/i;
 const EXIT_STATUS = /^Command (exited with code \d+|timed out|aborted)/;
 
+/** The end of a long path tells files apart; its start is the same on every line. */
+function pathEnd(path: string): string {
+  return path.length > PATH_CHARS
+    ? `…${/(?:[/\\][^/\\]*){1,2}$/.exec(path.slice(-TARGET_CHARS))?.[0] ?? cut(path, path.length - TARGET_CHARS + 1)}`
+    : path;
+}
+
 export function targetOf(call: ToolCall): string {
   const { command, query, pattern, url, action, offset, ...rest } = call.arguments ?? {};
-  const path = pathOf(call);
+  const path = pathOf(call) && pathEnd(pathOf(call) ?? "");
   const named = [action, command, query, pattern, url, path && offset ? `${path}:${offset}` : path];
   const strings = named.filter((value) => typeof value === "string");
   const target =
@@ -39,9 +48,8 @@ function outcomeOf(call: ToolCall, result: ToolResultMessage | undefined): strin
   if (result.isError) return failureOf(output);
   const images = imagesOf(result).length;
   if (images > 0) return `ok, ${count(images, "image")}`;
-  if (call.name === "edit" || call.name === "write" || output === "") return "ok";
-  if (output.length <= SHORT_OUTPUT_CHARS) return `ok: ${oneLine(output, SHORT_OUTPUT_CHARS)}`;
-  return `ok, ${count(output.split("\n").length, "line")}`;
+  const saysMore = call.name !== "edit" && call.name !== "write" && !/^(\(no output\))?$/.test(output);
+  return saysMore && output.length <= SHORT_OUTPUT_CHARS ? `ok: ${oneLine(output, SHORT_OUTPUT_CHARS)}` : "ok";
 }
 
 const logs = new WeakMap<Unit, { results: number; text: string }>();
@@ -57,14 +65,18 @@ export function logOf(unit: Unit): string {
     const what = `${oneLine(String(call.name), TARGET_CHARS)} ${targetOf(call)}`.trim();
     return `${(result ?? reply).id} ${what} → ${outcomeOf(call, result?.message)}${input}`;
   });
-  const text = (said ? [`assistant said: ${said}`, ...lines] : lines).join("\n").toWellFormed();
+  const text = (said ? [`said: ${said}`, ...lines] : lines).join("\n").toWellFormed();
   logs.set(unit, { results: unit.items.length, text });
   return text;
 }
 
 /** Only a context's first log explains itself; the same words on every one would cost more than some logs. */
-export function logText(foldId: string, units: readonly Unit[], first: boolean): string {
+export function logText(foldIds: readonly string[], units: readonly Unit[], first: boolean): string {
   const legend =
     "Generated log of folded tool work, not from the user. history read with an id returns the original.\n";
-  return fence("folded", `id=${JSON.stringify(foldId)}`, (first ? legend : "") + units.map(logOf).join("\n"));
+  return fence(
+    "folded",
+    `id=${JSON.stringify(foldIds.join(" "))}`,
+    (first ? legend : "") + units.map(logOf).join("\n"),
+  );
 }

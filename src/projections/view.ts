@@ -44,9 +44,14 @@ function markOf(rules: Rules, unit: Unit): Mark | undefined {
   return mark;
 }
 
-function standIn(kind: StandIn["kind"], ruleId: string, units: Unit[], text: string): StandIn {
-  const message = generatedMessage(text, units[0]?.items[0].message.timestamp ?? 0);
-  return { kind, ruleId, units, message, tokens: tokensOf(message) };
+/** Rules that share a message each get their own units; the first of them is charged for the text. */
+function standIns(kind: StandIn["kind"], byRule: [string, Unit[]][], text: string, fates: Map<Unit, Fate>): StandIn[] {
+  const message = generatedMessage(text, byRule[0]?.[1][0]?.items[0].message.timestamp ?? 0);
+  return byRule.map(([ruleId, units], index) => {
+    const fate = { kind, ruleId, units, message, tokens: index === 0 ? tokensOf(message) : 0 };
+    for (const unit of units) fates.set(unit, fate);
+    return fate;
+  });
 }
 
 export function summaryText(id: string, text: string): string {
@@ -63,32 +68,31 @@ function placeSummaries(context: Context, rules: Rules, fates: Map<Unit, Fate>):
     const sources = new Set(summary.ids.map((source) => unitOf.get(source)));
     if (sources.size === 0 || [...sources].some((unit) => !unit || fates.has(unit))) continue;
     const units = context.units.filter((unit) => sources.has(unit));
-    const fate = standIn("summarized", id, units, summaryText(id, summary.text));
-    for (const unit of units) fates.set(unit, fate);
-    placed.push(fate);
+    placed.push(...standIns("summarized", [[id, units]], summaryText(id, summary.text), fates));
   }
   return placed;
 }
 
-/** Neighbours that one fold took share one log. */
+/** Neighbours share one log, whichever folds took them: a wrapper for each would outweigh its lines. */
 function placeLogs(context: Context, rules: Rules, fates: Map<Unit, Fate>): StandIn[] {
-  const runs: { foldId: string; units: Unit[] }[] = [];
-  let run: (typeof runs)[number] | undefined;
+  const runs: Unit[][] = [[]];
   for (const unit of context.units) {
     if (isMarked(fates.get(unit)) || isFailedReply(unit.items[0].message)) continue;
-    const foldId = isExchange(unit) && !fates.has(unit) ? rules.folded.get(unit.items[0].id) : undefined;
-    if (foldId === undefined || isPinned(rules, unit)) run = undefined;
-    else if (run?.foldId === foldId) run.units.push(unit);
-    else {
-      run = { foldId, units: [unit] };
-      runs.push(run);
-    }
+    const folded = isExchange(unit) && !fates.has(unit) && rules.folded.has(unit.items[0].id) && !isPinned(rules, unit);
+    if (folded) runs.at(-1)?.push(unit);
+    else if (runs.at(-1)?.length) runs.push([]);
   }
-  return runs.map(({ foldId, units }, index) => {
-    const fate = standIn("folded", foldId, units, logText(foldId, units, index === 0));
-    for (const unit of units) fates.set(unit, fate);
-    return fate;
-  });
+  return runs
+    .filter((run) => run.length > 0)
+    .flatMap((run, index) => {
+      const byFold = [...Map.groupBy(run, (unit) => rules.folded.get(unit.items[0].id) ?? "")];
+      const text = logText(
+        byFold.map(([foldId]) => foldId),
+        run,
+        index === 0,
+      );
+      return standIns("folded", byFold, text, fates);
+    });
 }
 
 export function buildView(context: Context, rules: Rules): View {
