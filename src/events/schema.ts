@@ -64,7 +64,7 @@ export const PAYLOADS = {
   notes_cleared: Type.Object({}),
 
   /** The end of a script that wrote notes, where the transcript cannot show whether they all went through. */
-  writes_settled: Type.Object({ saved: Type.Boolean() }),
+  writes_settled: Type.Object({ saved: Type.Boolean(), pending: Type.Optional(Type.Boolean()) }),
 
   /** Outside a compaction entry, `brief` makes the event cut the context by itself, from `keptFrom` or from here. */
   rolled_over: Type.Object({

@@ -37,14 +37,16 @@ export function manageLoadout(runtime: Runtime): void {
     pi.setActiveTools([...new Set([...active.filter((tool) => !leaving.includes(tool)), ...returning])]);
   };
 
-  const inactive = (): string[] => {
+  const inactive = (ctx: ExtensionContext): string[] => {
     const active = pi.getActiveTools();
-    return OUR_TOOLS.filter((tool) => !active.includes(tool) && !withheld.has(tool));
+    return OUR_TOOLS.filter(
+      (tool) => !active.includes(tool) && !withheld.has(tool) && !runtime.servedToScripts(ctx, tool),
+    );
   };
 
   const reclaim = (_event: unknown, ctx: ExtensionContext): void => {
     const ledger = runtime.ledger(ctx);
-    for (const tool of inactive()) {
+    for (const tool of inactive(ctx)) {
       const modifiers = [...(pi.getSettings().defaultTools ?? []), ...(parseArgs(process.argv.slice(2)).tools ?? [])];
       const userChose = ledger.state.toolsOff.includes(tool) || modifiers.includes(`-${tool}`);
       if (!userChose && removedInTranscript(ledger, tool)) withheld.add(tool);
@@ -53,7 +55,7 @@ export function manageLoadout(runtime: Runtime): void {
   };
 
   const recordUserChoice = (_event: unknown, ctx: ExtensionContext): void => {
-    const missing = inactive();
+    const missing = inactive(ctx);
     // A tool that the command line leaves out is not registered at all, and that choice lasts for one start.
     const off = missing.length > 0 ? missing.filter((tool) => pi.getAllTools().some(({ name }) => name === tool)) : [];
     if (off.join() === runtime.ledger(ctx).state.toolsOff.join()) return;

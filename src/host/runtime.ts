@@ -1,10 +1,10 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Facts } from "../decisions/facts.ts";
+import { cacheFactsOf, limitsOf } from "../decisions/limits.ts";
 import { HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { IS_FULL_HOST } from "./capabilities.ts";
-import { cacheFactsOf, limitsOf } from "./facts.ts";
 import { Journal } from "./journal.ts";
 import { loadRoles, type Role } from "./roles.ts";
 import { loadSettings, type Settings, saveSettings } from "./settings.ts";
@@ -22,6 +22,8 @@ export class Runtime {
   settings: Settings = loadSettings().settings;
   /** Another package manages windows here, so ours stay out of its way. */
   windowsYielded = false;
+  /** Whether another extension's scripts can call a tool that Pi does not list as active. */
+  servedToScripts: (ctx: ExtensionContext, tool: string) => boolean = () => false;
   readonly #reported = new Set<string>();
 
   constructor(pi: ExtensionAPI) {
@@ -92,13 +94,13 @@ export class Runtime {
     const compaction = IS_FULL_HOST ? this.pi.getSettings().compaction : undefined;
     return {
       limits: limitsOf(model, compaction, this.settings.contextBudget),
-      ...cacheFactsOf(model),
+      ...cacheFactsOf(model, process.env.PI_CACHE_RETENTION === "long" ? "long" : "short"),
       nowMs: Date.now(),
       historyAvailable: this.#offers(ctx, HISTORY),
     };
   }
 
   #offers(ctx: ExtensionContext, tool: string): boolean {
-    return this.allowsNotes(ctx.model) && this.pi.getActiveTools().includes(tool);
+    return this.allowsNotes(ctx.model) && (this.pi.getActiveTools().includes(tool) || this.servedToScripts(ctx, tool));
   }
 }

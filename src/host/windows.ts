@@ -35,6 +35,7 @@ const AFTER_SUMMARY =
 /** Performs what the gate decides, where that goes through Pi's own compaction. */
 export class Windows {
   readonly #runtime: Runtime;
+  readonly #verdicts = new WeakMap<object, Promise<CompactionVerdict>>();
   /** Our own `ctx.compact()` reports itself as manual, so this tells the two apart. */
   #ownCompaction: { cause?: Cause } | undefined;
   #checkpointWanted: { instructions: string | undefined } | undefined;
@@ -106,7 +107,14 @@ export class Windows {
     }
   }
 
-  async beforeCompact(event: SessionBeforeCompactEvent, ctx: ExtensionContext): Promise<CompactionVerdict> {
+  /** Another extension may ask before Pi does, so each compaction is decided once. */
+  beforeCompact(event: SessionBeforeCompactEvent, ctx: ExtensionContext): Promise<CompactionVerdict> {
+    const verdict = this.#verdicts.get(event.preparation) ?? this.#judge(event, ctx);
+    this.#verdicts.set(event.preparation, verdict);
+    return verdict;
+  }
+
+  async #judge(event: SessionBeforeCompactEvent, ctx: ExtensionContext): Promise<CompactionVerdict> {
     const runtime = this.#runtime;
     this.#ratioBeforeCompaction = measure(runtime.ledger(ctx)).ratio;
     const ours = runtime.notesActive(ctx) && !runtime.settings.normalCompaction;

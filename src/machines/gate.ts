@@ -12,6 +12,8 @@ export type GateFact = {
     /** The note that was just written is now blank. */
     | "emptied"
     | "write_failed"
+    /** A script that wrote is still running. */
+    | "write_pending"
     /** A tool other than ours finished. */
     | "worked"
     | "accepted"
@@ -65,7 +67,13 @@ export const gateMachine = createMachine(
       /** The last batch of tool work. A failure taints its whole batch, because that note is lost. */
       batch: {
         initial: "unsaved",
-        on: { prompted: ".unsaved", batch_started: ".unsaved", rolled_over: ".unsaved", write_failed: ".failed" },
+        on: {
+          prompted: ".unsaved",
+          batch_started: ".unsaved",
+          rolled_over: ".unsaved",
+          write_failed: ".failed",
+          write_pending: ".failed",
+        },
         states: {
           unsaved: { on: { wrote: "saved" } },
           saved: { on: { emptied: "unsaved" } },
@@ -83,7 +91,7 @@ export const gateMachine = createMachine(
         },
         states: {
           unsaved: { on: { wrote: "saved" } },
-          saved: { on: { finished: "fresh", emptied: "unsaved", aborted: "unsaved" } },
+          saved: { on: { finished: "fresh", emptied: "unsaved", write_pending: "unsaved", aborted: "unsaved" } },
           fresh: { on: { reply_started: "unsaved" } },
           failed: {},
         },

@@ -19,14 +19,17 @@ export function initialState(): State {
   return { rules: noRules(), notes: new Map(), windows: [], toolsOff: [] };
 }
 
+/** Changes `state` in place. */
+export function apply(state: State, { event, position, timeMs }: Recorded): void {
+  if (event.type === "note_written") reduceNotes(state.notes, event, timeMs);
+  else if (event.type === "rolled_over") reduceWindows(state.windows, event, position);
+  else if (event.type === "tools_switched") state.toolsOff = [...event.off];
+  else reduceRules(state.rules, event, position);
+}
+
 /** One `produce` for the batch: one for each event would copy the maps each time. */
 export function reduce(state: State, batch: readonly Recorded[]): State {
   return produce(state, (draft) => {
-    for (const { event, position, timeMs } of batch) {
-      if (event.type === "note_written") reduceNotes(draft.notes, event, timeMs);
-      else if (event.type === "rolled_over") reduceWindows(draft.windows, event, position);
-      else if (event.type === "tools_switched") draft.toolsOff = [...event.off];
-      else reduceRules(draft.rules, event, position);
-    }
+    for (const recorded of batch) apply(draft, recorded);
   });
 }

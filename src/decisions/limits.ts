@@ -1,6 +1,5 @@
-import type { Api, Model } from "@earendil-works/pi-ai";
-import type { Facts, Limits } from "../decisions/facts.ts";
 import { pricesOf } from "../projections/usage.ts";
+import type { Facts, Limits } from "./facts.ts";
 
 /** Pi's defaults. */
 const CONTEXT_WINDOW = 128_000;
@@ -8,6 +7,15 @@ const RESERVE_TOKENS = 16_384;
 const KEEP_RECENT_TOKENS = 20_000;
 /** For a model that does not say: guessing cold too early would throw away a live cache. */
 const UNKNOWN_CACHE_SECONDS = 3600;
+
+/** As much of one of Pi's models as decisions need. */
+export interface ModelFacts {
+  provider?: string;
+  id?: string;
+  contextWindow?: number;
+  cost?: Parameters<typeof pricesOf>[0];
+  promptCache?: { short?: number; long?: number };
+}
 
 interface TokenSettings {
   reserveTokens?: number;
@@ -17,7 +25,7 @@ interface TokenSettings {
 export type CompactionSettings = TokenSettings & { modelOverrides?: Record<string, TokenSettings> };
 
 export function limitsOf(
-  model: Model<Api> | undefined,
+  model: ModelFacts | undefined,
   compaction: CompactionSettings | undefined,
   contextBudget: number,
 ): Limits {
@@ -34,8 +42,10 @@ export function limitsOf(
   };
 }
 
-export function cacheFactsOf(model: Model<Api> | undefined): Pick<Facts, "prices" | "cacheLifeMs"> {
-  const retention = process.env.PI_CACHE_RETENTION === "long" ? "long" : "short";
+export function cacheFactsOf(
+  model: ModelFacts | undefined,
+  retention: "short" | "long",
+): Pick<Facts, "prices" | "cacheLifeMs"> {
   return {
     prices: pricesOf(model?.cost),
     cacheLifeMs: (model?.promptCache?.[retention] ?? UNKNOWN_CACHE_SECONDS) * 1000,
