@@ -1,13 +1,106 @@
+import { resolve } from "node:path";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { NOTES } from "../events/tool-names.ts";
+import type { Notes } from "../reducers/notes.ts";
+import { NotesCopy } from "../store/notes-copy.ts";
+import type { RankedIndex } from "../store/ranked-index.ts";
+import type { SessionRef } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
+import { awaited, StoreWorker } from "../store/worker-client.ts";
+import { configPath } from "./config-file.ts";
 import type { Runtime } from "./runtime.ts";
 
-export function connectStore(_runtime: Runtime): Store {
-  const unbuilt = (): Promise<never> => Promise.reject(new Error("the store is not built yet"));
+/** A run that ends the process, as `pi -p` does, then never starts a worker only to stop it. */
+const CATCH_UP_DELAY_MS = 500;
+/** The most that quitting waits for the store. What it misses is derived again later. */
+const SHUTDOWN_WAIT_MS = 1000;
+
+export function sessionRefOf({ sessionManager }: ExtensionContext): SessionRef {
+  const file = sessionManager.getSessionFile();
+  return { id: sessionManager.getSessionId(), file: file && resolve(file) };
+}
+
+/** Keeps the store level with the session, in the background: no hook or tool waits for it. */
+class StoreKeeper {
+  readonly worker = new StoreWorker(resolve(configPath("ledger.sqlite")));
+  readonly #runtime: Runtime;
+  readonly #notes = new NotesCopy(this.worker);
+  #index: Promise<RankedIndex> | undefined;
+  #ctx: ExtensionContext | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #lastNotes: Notes | undefined;
+  #lastCopy: Promise<void> | undefined;
+  #indexedCut: object | undefined;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    const { pi } = runtime;
+    pi.on("session_start", (_event, ctx) => {
+      this.#ctx = ctx;
+    });
+    pi.on("tool_execution_end", ({ toolName }, ctx) => {
+      if (toolName === NOTES && this.#notesChanged(ctx)) void this.copyNotes(ctx);
+    });
+    const catchUpSoon = (_event: unknown, ctx: ExtensionContext): void => {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#catchUp(ctx).catch(() => {}), CATCH_UP_DELAY_MS).unref();
+    };
+    pi.on("agent_end", catchUpSoon);
+    pi.on("session_tree", catchUpSoon);
+    pi.on("session_compact", catchUpSoon);
+    pi.on("session_shutdown", () => this.#close());
+  }
+
+  rankedIndex(): Promise<RankedIndex> {
+    this.#index ??= import("../store/ranked-index.ts").then(({ RankedIndex }) => new RankedIndex(this.worker));
+    return this.#index;
+  }
+
+  /** A session that never had a note stays out of the store. */
+  async copyNotes(ctx = this.#ctx): Promise<void> {
+    if (!ctx?.sessionManager.getSessionFile()) return;
+    const { notes } = this.#runtime.ledger(ctx).state;
+    if (notes.size === 0 && !this.#lastNotes) return;
+    this.#lastNotes = notes;
+    this.#lastCopy = this.#notes.update(sessionRefOf(ctx), notes);
+    await this.#lastCopy;
+  }
+
+  #notesChanged(ctx: ExtensionContext): boolean {
+    return this.#runtime.ledger(ctx).state.notes !== this.#lastNotes;
+  }
+
+  /** A failure here needs no word: a search that meets it says so, and so does `/notes`. */
+  async #catchUp(ctx: ExtensionContext): Promise<void> {
+    if (this.#notesChanged(ctx)) void this.copyNotes(ctx);
+    const ledger = this.#runtime.ledger(ctx);
+    const cut = ledger.branch.cuts.at(-1);
+    if (!this.#runtime.settings.rankedHistorySearch || !this.#runtime.notesActive(ctx)) return;
+    if (cut === this.#indexedCut) return;
+    this.#indexedCut = cut;
+    await (await this.rankedIndex()).update(sessionRefOf(ctx), ledger);
+  }
+
+  async #close(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#ctx = undefined;
+    const deadline = AbortSignal.timeout(SHUTDOWN_WAIT_MS);
+    const within = (work: Promise<void> | undefined) => work && awaited(work, deadline).catch(() => {});
+    await within(this.#lastCopy);
+    await within(this.worker.close());
+  }
+}
+
+export function connectStore(runtime: Runtime): Store {
+  const keeper = new StoreKeeper(runtime);
+  const { worker } = keeper;
   return {
-    counts: unbuilt,
-    missingSessions: unbuilt,
-    prune: unbuilt,
-    cachedResponses: unbuilt,
-    cacheResponse: unbuilt,
+    counts: () => awaited(keeper.copyNotes().then(() => worker.call("counts"))),
+    missingSessions: (activeId) => awaited(worker.call("missingSessions", activeId)),
+    prune: (activeId) => awaited(worker.call("prune", activeId)),
+    cachedResponses: (sessionId, queryKey) => awaited(worker.call("cachedResponses", sessionId, queryKey)),
+    cacheResponse: (response, file) =>
+      awaited(worker.call("cacheResponse", { id: response.sessionId, file: file && resolve(file) }, response)),
+    rankedIndex: () => keeper.rankedIndex(),
   };
 }

@@ -1,3 +1,5 @@
+import type { RankedIndex } from "./ranked-index.ts";
+
 export interface StoreCounts {
   sessions: number;
   notes: number;
@@ -26,4 +28,5 @@ export interface Store {
   prune(activeSessionId: string): Promise<number>;
   cachedResponses(sessionId: string, queryKey: string): Promise<CachedResponse[]>;
   cacheResponse(response: CachedResponse, sessionFile: string): Promise<void>;
+  rankedIndex(): Promise<RankedIndex>;
 }

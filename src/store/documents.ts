@@ -1,0 +1,80 @@
+import { setImmediate as nextTick } from "node:timers/promises";
+import { crc32 } from "node:zlib";
+import { historyMessage, withArchives } from "../projections/history.ts";
+import type { Ledger } from "../projections/ledger.ts";
+import { textOf } from "../projections/messages.ts";
+import { isBlank } from "../projections/text.ts";
+import type { IndexBatch, IndexMark } from "./term-index.ts";
+
+/** What is handled in one go: the terminal waits for one such step, and other processes for one such transaction. */
+const STEP_CHARS = 256 * 1024;
+const STEP_ENTRIES = 1000;
+
+/** The position in history where the live context starts: a rollover or a compaction has left the rest behind. */
+export function retiredEnd(ledger: Ledger): number {
+  const { cut, items } = ledger.view.context;
+  if (!cut) return 0;
+  const firstLive = ledger.branch.idAt(Math.min(cut.position, items[1]?.position ?? cut.position));
+  return withArchives(ledger).branch.positionOf(firstLive) ?? 0;
+}
+
+/** What ranked search covers on one branch: user messages and visible replies. Each entry is looked at once. */
+export class Documents {
+  readonly #ledger: Ledger;
+  readonly #positions: number[] = [];
+  /** Of the first n documents. Another branch or an edited file gives another checksum, and so a new index. */
+  readonly #checksums = [0];
+  #scanned = 0;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  /** The mark of an index that holds every document before a position. */
+  async markBefore(end: number): Promise<IndexMark> {
+    while (this.#scanned < end) {
+      this.#scanStep(end);
+      if (this.#scanned < end) await nextTick();
+    }
+    return this.#markAt(this.#positions.findLastIndex((position) => position < end) + 1);
+  }
+
+  /** How many of the documents up to `target` an index at `held` has already. */
+  reusable(held: IndexMark, target: IndexMark): number {
+    return held.items <= target.items && this.#checksums[held.items] === held.checksum ? held.items : 0;
+  }
+
+  batch(from: number, target: IndexMark): IndexBatch {
+    const documents: IndexBatch["documents"] = [];
+    let to = from;
+    for (let chars = 0; to < Math.min(target.items, from + STEP_ENTRIES) && chars < STEP_CHARS; to++) {
+      const document = this.#documentAt(this.#positions[to] as number) as IndexBatch["documents"][number];
+      documents.push(document);
+      chars += document.text.length;
+    }
+    return { from: this.#markAt(from), to: this.#markAt(to), documents };
+  }
+
+  #markAt(items: number): IndexMark {
+    return { items, checksum: this.#checksums[items] as number };
+  }
+
+  #documentAt(position: number): IndexBatch["documents"][number] | undefined {
+    const message = historyMessage(this.#ledger, position);
+    if (message?.role !== "user" && message?.role !== "assistant") return undefined;
+    const text = textOf(message);
+    return isBlank(text) ? undefined : { position, role: message.role, text };
+  }
+
+  #scanStep(end: number): void {
+    const stop = Math.min(end, this.#scanned + STEP_ENTRIES);
+    for (let chars = 0; this.#scanned < stop && chars < STEP_CHARS; this.#scanned++) {
+      const document = this.#documentAt(this.#scanned);
+      if (!document) continue;
+      const { position, role, text } = document;
+      this.#positions.push(position);
+      this.#checksums.push(crc32(text, crc32(`${position} ${role}`, this.#checksums.at(-1))));
+      chars += text.length;
+    }
+  }
+}
