@@ -14,12 +14,12 @@ import { reminderLevels } from "./notices.ts";
 /** Below this there is too little to save to be worth any risk. */
 const SMALL_CONTEXT_TOKENS = 40_000;
 /** The model is still reasoning about these. */
-const RECENT_EXCHANGES = 10;
-/** A file counts as being worked on, and something brought back as wanted, for this many exchanges. */
+const RECENT_EXCHANGES = 5;
+/** Something restored or fetched again counts as wanted for this many exchanges. */
 const LATELY_EXCHANGES = 30;
 const WORKING_SET_TOKENS = 30_000;
-/** How many more requests a run is expected to make: as many as it has made, up to this. */
-const HORIZON_REQUESTS = 25;
+/** How many more requests a run is expected to make: half as many as it has made, up to this. */
+const HORIZON_REQUESTS = 20;
 /** No fold takes less than this share of the context, so that folds stay rare even when they cost nothing. */
 const MIN_SHARE = 0.15;
 
@@ -62,7 +62,7 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   ]);
   const inUse = new Set([
     ...recentExchanges(exchanges, budgetTokens / 4),
-    ...workingSet(kept, lately, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
+    ...workingSet(exchanges, kept, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
   ]);
   const tiers: Tiers = { stale: [], inUse: [], wanted: [] };
   for (const unit of kept) {
@@ -116,14 +116,16 @@ function reasonToFold(
 ): "saving" | "cold-cache" | undefined {
   const { cached, uncached } = facts.prices;
   if (cacheIsLost(ledger, facts)) return "cold-cache";
-  // A deep edit re-bills everything after the system prompt.
-  const rewrite = (usage.tokens - gain - ledger.view.context.systemTokens * usage.ratio) * (uncached - cached);
-  return gain * cached * Math.min(requestsSoFar, HORIZON_REQUESTS) > rewrite ? "saving" : undefined;
+  // A deep edit re-bills all that stays, bar the system prompt and the newest results, which are not cached yet.
+  const { systemTokens, units } = ledger.view.context;
+  const rewrite =
+    (usage.tokens - gain - (systemTokens + (units.at(-1)?.tokens ?? 0)) * usage.ratio) * (uncached - cached);
+  return gain * cached * Math.min(requestsSoFar / 2, HORIZON_REQUESTS) > rewrite ? "saving" : undefined;
 }
 
 /** Folding straight after a reset would undo it before the model had read a word. */
 function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
-  return (view.rules.resetAt ?? -1) > (exchanges.at(-RECENT_EXCHANGES)?.items[0].position ?? -1);
+  return (view.rules.resetAt ?? -1) > (exchanges.at(-2 * RECENT_EXCHANGES)?.items[0].position ?? -1);
 }
 
 /** Decides at a turn boundary. `sealing` says that a seal is about to break the cache in any case. */

@@ -1,19 +1,29 @@
 import type { ToolCall } from "../events/pi-types.ts";
-import { HISTORY } from "../events/tool-names.ts";
+import { HISTORY, NOTES } from "../events/tool-names.ts";
 import { callResults, type Unit } from "./context.ts";
 import { type Invocation, invocationsOf, pathOf, textOf } from "./messages.ts";
 
-const PRINTS_FILES = /(^|[\s;&|(])(cat|bat|sed|awk|nl|head|tail|less|grep|rg|diff|show|Get-Content|type)\s/;
+const PRINTS_FILES = /^(cat|bat|sed|awk|nl|head|tail|less|more|type|Get-Content)$/i;
+const SEARCHES_FILES = /^(grep|rg|git|Select-String)$/i;
 const FILE_NAME = /^[\w@./\\-]*\w\.[A-Za-z]\w{0,9}$|file$/;
 const MAX_COMMAND_CHARS = 2000;
 /** Fetching a short answer twice says nothing about whether it is needed. */
 const MIN_REFETCH_TOKENS = 250;
 
+/** An edit elsewhere says more that work has moved on than a look around or a test run does. */
+const STEPS_PER_EDIT = 4;
+/** How many steps after its last use a file still counts as being worked on. */
+const STEPS_IF_CHANGED = 32;
+const STEPS_IF_ONLY_READ = 20;
+/** Small text costs little to carry and a whole request to fetch again, so it stays longer: this many token-steps. */
+const CHEAP_TO_KEEP = 12_000;
+
 interface FileUse {
   path: string;
   /** The last part of the path, which is the same however the path was spelled. */
   name: string;
-  changes: boolean;
+  /** A search shows that a file is in use, but holds too little of it to edit from. */
+  how: "changed" | "read" | "searched";
   /** The exchange holds the file's whole text, so it outdates every earlier one. */
   whole: boolean;
 }
@@ -25,22 +35,36 @@ interface Traits {
   fetches: string[];
 }
 
-function fileUse(path: string, changes: boolean, whole: boolean): FileUse {
-  return { path: path.replace(/^\.\//, ""), name: path.split(/[/\\]/).at(-1) ?? path, changes, whole };
+function fileUse(path: string, how: FileUse["how"], whole = false): FileUse {
+  return { path: path.replace(/^\.\//, ""), name: path.split(/[/\\]/).at(-1) ?? path, how, whole };
 }
 
+function filesInCommand(command: string): FileUse[] {
+  return command
+    .slice(0, MAX_COMMAND_CHARS)
+    .split(/[;&|\n]+/)
+    .flatMap((part) => {
+      const [program = "", ...words] = part.split(/[\s()<>'"=:]+/).filter(Boolean);
+      const prints = PRINTS_FILES.test(program) || (program === "git" && words[0] === "show");
+      if (!prints && !SEARCHES_FILES.test(program)) return [];
+      if (program === "git" && !prints && words[0] !== "diff") return [];
+      const how = prints && !words.includes("-i") ? "read" : "searched";
+      return words.filter((word) => FILE_NAME.test(word)).map((word) => fileUse(word, how));
+    });
+}
+
+/** `output` is undefined for a call that failed, or whose output a script kept to itself. */
 function filesOf(call: Invocation, output: string | undefined): FileUse[] {
-  const { command, offset, limit } = call.arguments ?? {};
+  const { command, cmd, offset, limit } = call.arguments ?? {};
+  const shell = command ?? cmd;
   const path = pathOf(call);
-  if (path && (call.name === "edit" || call.name === "write"))
-    return [fileUse(path, true, call.name === "write" && output !== undefined)];
-  if (path && call.name === "read") {
-    const whole = output !== undefined && !offset && !limit && !output.slice(-200).includes("offset=");
-    return [fileUse(path, false, whole)];
+  if (!path) return typeof shell === "string" ? filesInCommand(shell) : [];
+  if (call.name === "edit" || call.name === "write") {
+    return [fileUse(path, "changed", call.name === "write" && output !== undefined)];
   }
-  const shell = typeof command === "string" ? command.slice(0, MAX_COMMAND_CHARS) : "";
-  const words = PRINTS_FILES.test(shell) ? shell.split(/[\s;&|()<>'"=:]+/) : [call.name === "grep" ? (path ?? "") : ""];
-  return words.filter((word) => FILE_NAME.test(word)).map((word) => fileUse(word, false, false));
+  if (call.name === NOTES || /grep|find|search|^ls$/.test(call.name)) return [fileUse(path, "searched")];
+  const whole = call.name === "read" && !offset && !limit && output?.slice(-200).includes("offset=") === false;
+  return [fileUse(path, "read", whole)];
 }
 
 const known = new WeakMap<Unit, Traits>();
@@ -64,7 +88,7 @@ function traitsOf(unit: Unit): Traits {
 }
 
 export function loadsSkill(unit: Unit): boolean {
-  return traitsOf(unit).files.some((file) => file.name === "SKILL.md" && !file.changes);
+  return traitsOf(unit).files.some((file) => file.name === "SKILL.md" && file.how === "read");
 }
 
 /** Among `kept`, the exchanges that brought back something that had been folded. */
@@ -79,20 +103,40 @@ export function fetchedAgain(kept: readonly Unit[], folded: readonly Unit[]): Un
   );
 }
 
+/** For each file, how many steps ago it was last used, and whether it was ever changed. */
+function fileActivity(exchanges: readonly Unit[]): Map<string, { idleSteps: number; changed: boolean }> {
+  const activity = new Map<string, { idleSteps: number; changed: boolean }>();
+  let idleSteps = 0;
+  for (let index = exchanges.length - 1; index >= 0; index--) {
+    let steps = 1;
+    for (const { name, how } of traitsOf(exchanges[index] as Unit).files) {
+      const file = activity.get(name) ?? { idleSteps, changed: false };
+      activity.set(name, file);
+      file.changed ||= how === "changed";
+      if (how === "changed") steps = STEPS_PER_EDIT;
+    }
+    idleSteps += steps;
+  }
+  return activity;
+}
+
 /**
- * The exchanges among `kept` that hold current text of the files used in `lately`, however it was read, newest first
+ * The exchanges among `kept` that hold current text of the files being worked on, however it was read, newest first
  * and within `maxTokens`. A model that loses this text edits from memory.
  */
-export function workingSet(kept: readonly Unit[], lately: readonly Unit[], maxTokens: number): Unit[] {
-  const inUse = new Set(lately.flatMap((unit) => traitsOf(unit).files.map((file) => file.name)));
+export function workingSet(exchanges: readonly Unit[], kept: readonly Unit[], maxTokens: number): Unit[] {
+  const activity = fileActivity(exchanges);
   const replaced: string[] = [];
-  const isCurrent = (file: FileUse): boolean =>
-    inUse.has(file.name) && !replaced.some((path) => path === file.path || path.endsWith(`/${file.path}`));
+  const isNeeded = ({ name, path, how }: FileUse, tokens: number): boolean => {
+    const { idleSteps = 0, changed } = activity.get(name) ?? {};
+    const inUse = idleSteps <= (changed ? STEPS_IF_CHANGED + CHEAP_TO_KEEP / tokens : STEPS_IF_ONLY_READ);
+    return inUse && how !== "searched" && !replaced.some((later) => later === path || later.endsWith(`/${path}`));
+  };
   const chosen: Unit[] = [];
   let left = maxTokens;
   for (const unit of kept.toReversed()) {
     const { files } = traitsOf(unit);
-    if (unit.tokens <= left && files.some(isCurrent)) {
+    if (unit.tokens <= left && files.some((file) => isNeeded(file, unit.tokens))) {
       chosen.push(unit);
       left -= unit.tokens;
     }
