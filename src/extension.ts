@@ -1,7 +1,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { IS_FULL_HOST } from "./host/capabilities.ts";
 import { IdleRollover } from "./host/idle-hooks.ts";
-import { manageLoadout } from "./host/loadout.ts";
+import { Loadout } from "./host/loadout.ts";
 import { applyProjection } from "./host/projection-hooks.ts";
 import { Runtime } from "./host/runtime.ts";
 import { watchSession } from "./host/session-hooks.ts";
@@ -19,7 +19,7 @@ import { registerUi, withRenderers } from "./ui/register.ts";
 
 function serveFullHost(parts: Parts): void {
   const { runtime, windows, idle, offer } = parts;
-  manageLoadout(runtime);
+  new Loadout(runtime).register();
   watchTurns(runtime, windows);
   windows.register();
   idle.register();

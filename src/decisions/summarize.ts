@@ -58,7 +58,11 @@ export function acceptSummary(
   const { by, model } = answer;
   const text = answer.text.trim();
   if (isBlank(text)) return refuse("empty-summary", `${model} gave an empty summary. Try again, or use hide.`);
-  const id = `s${ledger.state.rules.summaryCount + 1}`;
+  const { summaries, summaryCount } = ledger.state.rules;
+  let number = summaryCount + 1;
+  // Summaries that were saved by another package bring ids of their own.
+  while (summaries.has(`s${number}`)) number++;
+  const id = `s${number}`;
   const draft = { type: "summarized", by, id, ids: idsOf(plan.sources), text, model } as const;
   if (!ledger.preview(draft).standIns.some((each) => each.ruleId === id)) {
     return refuse("changed-meanwhile", "Those messages changed while the summary was being written. Call list again.");

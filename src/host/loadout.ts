@@ -18,57 +18,87 @@ function removedInTranscript({ branch }: Ledger, tool: string): boolean {
  * Switches our tools with the model and the settings. Pi also keeps them off after a prompt without the package, which
  * looks the same in the transcript as the user's choice; so the user's choice is recorded, and the rest is undone.
  */
-export function manageLoadout(runtime: Runtime): void {
-  const { pi } = runtime;
+export class Loadout {
+  readonly #runtime: Runtime;
   /** Off by our doing, and so ours to turn on again. */
-  const withheld = new Set<string>();
+  readonly #withheld = new Set<string>();
 
-  const wanted = (ctx: ExtensionContext, tool: string): boolean =>
-    tool === MANAGE_CONTEXT ||
-    (runtime.allowsNotes(ctx.model) && (tool !== NEW_CONTEXT || runtime.settings.newWindowRequests !== "off"));
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
 
-  const apply = (ctx: ExtensionContext): void => {
-    const active = pi.getActiveTools();
-    const leaving = OUR_TOOLS.filter((tool) => active.includes(tool) && !wanted(ctx, tool) && !runtime.windowsYielded);
-    const returning = OUR_TOOLS.filter((tool) => withheld.has(tool) && wanted(ctx, tool));
-    for (const tool of leaving) withheld.add(tool);
-    for (const tool of returning) withheld.delete(tool);
-    if (leaving.length + returning.length === 0) return;
-    pi.setActiveTools([...new Set([...active.filter((tool) => !leaving.includes(tool)), ...returning])]);
-  };
+  register(): void {
+    const { pi, settingsListeners } = this.#runtime;
+    settingsListeners.push((ctx) => this.#apply(ctx));
+    pi.on("session_start", (_event, ctx) => {
+      // Pi turns on every tool that is registered as the session starts, as ours are.
+      this.#switch([], this.#turnedOffByUser(ctx));
+      this.#reclaim(ctx);
+    });
+    pi.on("session_tree", (_event, ctx) => this.#reclaim(ctx));
+    pi.on("model_select", (_event, ctx) => this.#apply(ctx));
+    pi.on("turn_start", (_event, ctx) => this.#recordUserChoice(ctx));
+  }
 
-  const inactive = (ctx: ExtensionContext): string[] => {
-    const active = pi.getActiveTools();
-    return OUR_TOOLS.filter(
-      (tool) => !active.includes(tool) && !withheld.has(tool) && !runtime.servedToScripts(ctx, tool),
+  /** Less those whose names another package holds. */
+  get #tools(): string[] {
+    const { rulesYielded, windowsYielded } = this.#runtime;
+    return OUR_TOOLS.filter((tool) => !(tool === MANAGE_CONTEXT ? rulesYielded : windowsYielded));
+  }
+
+  #switch(on: readonly string[], off: readonly string[]): void {
+    if (on.length + off.length === 0) return;
+    const { pi } = this.#runtime;
+    pi.setActiveTools([...new Set([...pi.getActiveTools().filter((tool) => !off.includes(tool)), ...on])]);
+  }
+
+  #apply(ctx: ExtensionContext): void {
+    const runtime = this.#runtime;
+    const wanted = (tool: string): boolean =>
+      tool === MANAGE_CONTEXT ||
+      (runtime.allowsNotes(ctx.model) && (tool !== NEW_CONTEXT || runtime.settings.newWindowRequests !== "off"));
+    const active = runtime.pi.getActiveTools();
+    const leaving = this.#tools.filter((tool) => active.includes(tool) && !wanted(tool));
+    const returning = this.#tools.filter((tool) => this.#withheld.has(tool) && wanted(tool));
+    for (const tool of leaving) this.#withheld.add(tool);
+    for (const tool of returning) this.#withheld.delete(tool);
+    this.#switch(returning, leaving);
+  }
+
+  #inactive(ctx: ExtensionContext): string[] {
+    const runtime = this.#runtime;
+    const active = runtime.pi.getActiveTools();
+    return this.#tools.filter(
+      (tool) => !active.includes(tool) && !this.#withheld.has(tool) && !runtime.servedToScripts(ctx, tool),
     );
-  };
+  }
 
-  const reclaim = (_event: unknown, ctx: ExtensionContext): void => {
-    const ledger = runtime.ledger(ctx);
-    for (const tool of inactive(ctx)) {
-      const modifiers = [...(pi.getSettings().defaultTools ?? []), ...(parseArgs(process.argv.slice(2)).tools ?? [])];
-      const userChose = ledger.state.toolsOff.includes(tool) || modifiers.includes(`-${tool}`);
-      if (!userChose && removedInTranscript(ledger, tool)) withheld.add(tool);
+  /** The command line outranks `defaultTools`, and both outrank what the session recorded. */
+  #turnedOffByUser(ctx: ExtensionContext): string[] {
+    const { toolsOff } = this.#runtime.ledger(ctx).state;
+    const choices = [
+      ...(this.#runtime.pi.getSettings().defaultTools ?? []),
+      ...(parseArgs(process.argv.slice(2)).tools ?? []),
+    ];
+    return this.#tools.filter((tool) => {
+      const choice = choices.findLast((each) => [tool, `+${tool}`, `-${tool}`].includes(each));
+      return choice === undefined ? toolsOff.includes(tool) : choice.startsWith("-");
+    });
+  }
+
+  #reclaim(ctx: ExtensionContext): void {
+    for (const tool of this.#inactive(ctx)) {
+      if (!this.#turnedOffByUser(ctx).includes(tool) && removedInTranscript(this.#runtime.ledger(ctx), tool))
+        this.#withheld.add(tool);
     }
-    apply(ctx);
-  };
+    this.#apply(ctx);
+  }
 
-  const recordUserChoice = (_event: unknown, ctx: ExtensionContext): void => {
-    const missing = inactive(ctx);
+  #recordUserChoice(ctx: ExtensionContext): void {
+    const { pi, journal } = this.#runtime;
     // A tool that the command line leaves out is not registered at all, and that choice lasts for one start.
-    const off = missing.length > 0 ? missing.filter((tool) => pi.getAllTools().some(({ name }) => name === tool)) : [];
-    if (off.join() === runtime.ledger(ctx).state.toolsOff.join()) return;
-    runtime.journal.append(ctx, { type: "tools_switched", by: "user", off });
-  };
-
-  runtime.settingsListeners.push(apply);
-  pi.on("session_start", reclaim);
-  pi.on("session_tree", reclaim);
-  pi.on("model_select", (_event, ctx) => apply(ctx));
-  pi.on("turn_start", recordUserChoice);
-  // A reload starts a new instance, which could not tell these from the user's choice before a prompt has recorded it.
-  pi.on("session_shutdown", ({ reason }) => {
-    if (reason === "reload" && withheld.size > 0) pi.setActiveTools([...pi.getActiveTools(), ...withheld]);
-  });
+    const off = this.#inactive(ctx).filter((tool) => pi.getAllTools().some(({ name }) => name === tool));
+    if (off.join() !== journal.read(ctx).state.toolsOff.join())
+      journal.append(ctx, { type: "tools_switched", by: "user", off });
+  }
 }

@@ -1,7 +1,7 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Facts } from "../decisions/facts.ts";
-import { cacheFactsOf, limitsOf } from "../decisions/limits.ts";
+import { type CompactionSettings, cacheFactsOf, limitsOf } from "../decisions/limits.ts";
 import { HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { IS_FULL_HOST } from "./capabilities.ts";
@@ -22,6 +22,11 @@ export class Runtime {
   settings: Settings = loadSettings().settings;
   /** Another package manages windows here, so ours stay out of its way. */
   windowsYielded = false;
+  /** Another package's `manage_context` is in use here, so our notices must not speak for it. */
+  rulesYielded = false;
+  /** Where the host starts to compact. A host without `getSettings` replaces this. */
+  compactionSettings: (model: Model<Api> | undefined) => CompactionSettings | undefined = () =>
+    IS_FULL_HOST ? this.pi.getSettings().compaction : undefined;
   /** Whether another extension's scripts can call a tool that Pi does not list as active. */
   servedToScripts: (ctx: ExtensionContext, tool: string) => boolean = () => false;
   readonly #reported = new Set<string>();
@@ -79,7 +84,7 @@ export class Runtime {
   }
 
   canManage(): boolean {
-    return this.pi.getActiveTools().includes(MANAGE_CONTEXT);
+    return !this.rulesYielded && this.pi.getActiveTools().includes(MANAGE_CONTEXT);
   }
 
   canSummarize(ctx: ExtensionContext): boolean {
@@ -91,9 +96,8 @@ export class Runtime {
   }
 
   facts(ctx: ExtensionContext, model = ctx.model): Facts {
-    const compaction = IS_FULL_HOST ? this.pi.getSettings().compaction : undefined;
     return {
-      limits: limitsOf(model, compaction, this.settings.contextBudget),
+      limits: limitsOf(model, this.compactionSettings(model), this.settings.contextBudget),
       ...cacheFactsOf(model, process.env.PI_CACHE_RETENTION === "long" ? "long" : "short"),
       nowMs: Date.now(),
       historyAvailable: this.#offers(ctx, HISTORY),

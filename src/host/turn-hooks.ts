@@ -77,7 +77,7 @@ async function endTurn(
   const aborted = event.outcome !== "completed" || ctx.signal?.aborted === true;
   if (!aborted) windows.summarizeWhenSettled(undefined);
   const facts = runtime.facts(ctx);
-  const action = askGate(runtime, ctx, facts, event, aborted);
+  const action = runtime.windowsYielded ? undefined : askGate(runtime, ctx, facts, event, aborted);
   try {
     const done = action && (await perform(runtime, windows, ctx, facts, event, action));
     const known = done?.cut && runtime.canRequestWindow(ctx) ? runtime.roles(ctx) : [];

@@ -2,7 +2,7 @@ import { enableMapSet, produce } from "immer";
 import type { Recorded } from "../events/schema.ts";
 import { type Notes, reduceNotes } from "./notes.ts";
 import { noRules, type Rules, reduceRules } from "./rules.ts";
-import { reduceWindows, type Window } from "./windows.ts";
+import { nameFirstWindow, reduceWindows, type Window } from "./windows.ts";
 
 enableMapSet();
 
@@ -23,6 +23,8 @@ export function initialState(): State {
 export function apply(state: State, { event, position, timeMs }: Recorded): void {
   if (event.type === "note_written") reduceNotes(state.notes, event, timeMs);
   else if (event.type === "rolled_over") reduceWindows(state.windows, event, position);
+  else if (event.type === "notes_cleared") state.notes.clear();
+  else if (event.type === "window_named") nameFirstWindow(state.windows, event);
   else if (event.type === "tools_switched") state.toolsOff = [...event.off];
   else reduceRules(state.rules, event, position);
 }

@@ -11,3 +11,7 @@ export function reduceWindows(windows: Window[], event: EventOf<"rolled_over">, 
   if (windows.length === 0) windows.push({ id: event.previousWindowId, position: 0 });
   windows.push({ id: event.windowId, position });
 }
+
+export function nameFirstWindow(windows: Window[], event: EventOf<"window_named">): void {
+  if (windows.length === 0) windows.push({ id: event.windowId, position: 0 });
+}
