@@ -1,4 +1,4 @@
-import { and, createMachine, stateIn } from "xstate";
+import { and, createMachine, or, stateIn } from "xstate";
 
 /** What the branch shows. These move the machine, live and in replay alike. */
 export type GateFact = {
@@ -72,11 +72,11 @@ export const gateMachine = createMachine(
           batch_started: ".unsaved",
           rolled_over: ".unsaved",
           write_failed: ".failed",
-          write_pending: ".failed",
         },
         states: {
-          unsaved: { on: { wrote: "saved" } },
-          saved: { on: { emptied: "unsaved" } },
+          unsaved: { on: { wrote: "saved", write_pending: "pending" } },
+          saved: { on: { emptied: "unsaved", write_pending: "pending" } },
+          pending: { on: { wrote: "saved" } },
           failed: {},
         },
       },
@@ -149,7 +149,7 @@ export const gateMachine = createMachine(
   {
     guards: {
       windowUnused: stateIn({ window: "unused" }),
-      batchFailed: stateIn({ batch: "failed" }),
+      batchFailed: or([stateIn({ batch: "failed" }), stateIn({ batch: "pending" })]),
       batchUnsaved: stateIn({ batch: "unsaved" }),
       fresh: stateIn({ run: "fresh" }),
       enoughHistory: ({ event }) => event.type === "new_context" && event.enoughHistory,
