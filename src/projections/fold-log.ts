@@ -4,7 +4,7 @@ import { imagesOf, pathOf, textOf } from "./messages.ts";
 import { count, cut, fence, oneLine } from "./text.ts";
 
 /** Logs stay in every later request, so a line says just enough to choose what to read again. */
-const TARGET_CHARS = 60;
+const TARGET_CHARS = 48;
 const PATH_CHARS = 40;
 const KEY_LINE_CHARS = 200;
 /** An answer this short costs less to keep than to fetch again. */

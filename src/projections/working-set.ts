@@ -11,12 +11,12 @@ const MAX_COMMAND_CHARS = 2000;
 const MIN_REFETCH_TOKENS = 250;
 
 /** An edit elsewhere says more that work has moved on than a look around or a test run does. */
-const STEPS_PER_EDIT = 4;
+const STEPS_PER_EDIT = 3;
 /** How many steps after its last use a file still counts as being worked on. */
-const STEPS_IF_CHANGED = 32;
+const STEPS_IF_CHANGED = 25;
 const STEPS_IF_ONLY_READ = 20;
 /** Small text costs little to carry and a whole request to fetch again, so it stays longer: this many token-steps. */
-const CHEAP_TO_KEEP = 12_000;
+const CHEAP_TO_KEEP = 10_000;
 
 interface FileUse {
   path: string;
