@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { NOTES } from "../events/tool-names.ts";
 import type { Notes } from "../reducers/notes.ts";
+import { lazily } from "../store/lazily.ts";
 import { NotesCopy } from "../store/notes-copy.ts";
-import type { RankedIndex } from "../store/ranked-index.ts";
 import type { SessionRef } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import { awaited, StoreWorker } from "../store/worker-client.ts";
@@ -23,9 +23,9 @@ export function sessionRefOf({ sessionManager }: ExtensionContext): SessionRef {
 /** Keeps the store level with the session, in the background: no hook or tool waits for it. */
 class StoreKeeper {
   readonly worker = new StoreWorker(resolve(configPath("ledger.sqlite")));
+  readonly rankedIndex = lazily(async () => new (await import("../store/ranked-index.ts")).RankedIndex(this.worker));
   readonly #runtime: Runtime;
   readonly #notes = new NotesCopy(this.worker);
-  #index: Promise<RankedIndex> | undefined;
   #ctx: ExtensionContext | undefined;
   #timer: NodeJS.Timeout | undefined;
   #lastNotes: Notes | undefined;
@@ -49,11 +49,6 @@ class StoreKeeper {
     pi.on("session_tree", catchUpSoon);
     pi.on("session_compact", catchUpSoon);
     pi.on("session_shutdown", () => this.#close());
-  }
-
-  rankedIndex(): Promise<RankedIndex> {
-    this.#index ??= import("../store/ranked-index.ts").then(({ RankedIndex }) => new RankedIndex(this.worker));
-    return this.#index;
   }
 
   /** A session that never had a note stays out of the store. */
@@ -101,6 +96,6 @@ export function connectStore(runtime: Runtime): Store {
     cachedResponses: (sessionId, queryKey) => awaited(worker.call("cachedResponses", sessionId, queryKey)),
     cacheResponse: (response, file) =>
       awaited(worker.call("cacheResponse", { id: response.sessionId, file: file && resolve(file) }, response)),
-    rankedIndex: () => keeper.rankedIndex(),
+    rankedIndex: keeper.rankedIndex,
   };
 }

@@ -1,11 +1,13 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { Type } from "@sinclair/typebox";
+import { type TSchema, Type } from "@sinclair/typebox";
 import { decideNoteWrite, parseNotePath } from "../decisions/note-write.ts";
 import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import type { Runtime } from "../host/runtime.ts";
+import type { Settings } from "../host/settings.ts";
 import { absolutePath, listNotes, ROOT_AGENT, readNote, searchNotes } from "../projections/notes.ts";
 import { callsBefore } from "../projections/observations.ts";
 import type { Notes } from "../reducers/notes.ts";
+import { lazily } from "../store/lazily.ts";
 import {
   type Answer,
   accepted,
@@ -17,41 +19,55 @@ import {
   type Sources,
   toolResult,
 } from "./answers.ts";
-import { helpOf, parseRequest } from "./arguments.ts";
+import { helpOf } from "./arguments.ts";
 import { NOTES_GRAMMAR, type NotesRequest } from "./grammars.ts";
+import { parseScoped, SCOPE_OUTPUT, SCOPE_PARAMETERS, withScope } from "./scope.ts";
 
 export type NotesWrite = Extract<NotesRequest, { text: string }>;
 export type NotesRead = Exclude<NotesRequest, NotesWrite>;
 
-const HELP = {
-  actions: helpOf(NOTES_GRAMMAR),
-  about:
-    "Paths are virtual and relative to you. Lines count from 1; negative ones count from the end. append adds no " +
-    "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search is case-sensitive.",
-};
+const project = lazily(() => import("./project-notes.ts"));
+
+function help({ projectHistory }: Settings): object {
+  return {
+    actions: helpOf(projectHistory ? withScope(NOTES_GRAMMAR) : NOTES_GRAMMAR),
+    about:
+      "Paths are virtual and relative to you. Lines count from 1; negative ones count from the end. append adds no " +
+      "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search is case-sensitive.",
+  };
+}
 
 const text = Type.String();
 const integer = Type.Integer();
 const flag = Type.Boolean();
 
-const OUTPUT = fields({
-  file: Type.Union([
-    Type.Null(),
-    fields({
-      path: text,
-      content: text,
-      start_line: integer,
-      stop_line: integer,
-      total_lines: integer,
-      next_start_line: integer,
-    }),
-  ]),
-  files: Type.Array(
-    fields({ path: text, updated_at: text, matches: Type.Array(fields({ line_number: integer, line: text })) }),
-  ),
-  truncated: flag,
-  warnings: Type.Array(text),
-});
+function outputOf({ projectHistory }: Settings): TSchema {
+  const origin = projectHistory ? SCOPE_OUTPUT : {};
+  return fields({
+    file: Type.Union([
+      Type.Null(),
+      fields({
+        ...origin,
+        path: text,
+        content: text,
+        start_line: integer,
+        stop_line: integer,
+        total_lines: integer,
+        next_start_line: integer,
+      }),
+    ]),
+    files: Type.Array(
+      fields({
+        ...origin,
+        path: text,
+        updated_at: text,
+        matches: Type.Array(fields({ line_number: integer, line: text })),
+      }),
+    ),
+    truncated: flag,
+    warnings: Type.Array(text),
+  });
+}
 
 export function isWrite(request: NotesRequest): request is NotesWrite {
   return request.action === "write" || request.action === "append";
@@ -106,6 +122,8 @@ function precedesSummary(runtime: Runtime, ctx: ExtensionContext): boolean {
 }
 
 export function notesTool(runtime: Runtime, sources: Sources): ToolDefinition {
+  const { settings } = runtime;
+  const parse = (raw: unknown) => parseScoped(NOTES_GRAMMAR, raw, runtime.settings.projectHistory);
   return {
     name: NOTES,
     label: "Notes",
@@ -118,14 +136,19 @@ export function notesTool(runtime: Runtime, sources: Sources): ToolDefinition {
       query: text,
       start_line: integer,
       stop_line: integer,
+      ...(settings.projectHistory && SCOPE_PARAMETERS),
     }),
-    outputSchema: OUTPUT,
+    outputSchema: outputOf(settings),
     executionMode: "sequential",
-    prepareArguments: (raw) => parseRequest(NOTES_GRAMMAR, raw) ?? {},
+    prepareArguments: (raw) => parse(raw) ?? {},
     async execute(id, raw, signal, onUpdate, ctx) {
-      const request = parseRequest(NOTES_GRAMMAR, raw);
-      if (!request) return toolResult({ value: HELP });
-      const answer = await firstAnswer(sources.notes, request, callOf(id, signal, onUpdate, ctx));
+      const request = parse(raw);
+      if (!request) return toolResult({ value: help(runtime.settings) });
+      const call = callOf(id, signal, onUpdate, ctx);
+      const answer =
+        request.scope === "project"
+          ? await (await project()).queryProjectNotes(runtime, request, call)
+          : await firstAnswer(sources.notes, request, call);
       const result = toolResult(answer ?? answerLocally(runtime, ctx, request));
       return precedesSummary(runtime, ctx) ? { ...result, terminate: true } : result;
     },

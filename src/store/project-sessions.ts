@@ -1,0 +1,142 @@
+import { readdir, readFile, stat } from "node:fs/promises";
+import { basename, join, resolve } from "node:path";
+import { getAgentDir, type SessionEntry, type SessionHeader } from "@earendil-works/pi-coding-agent";
+import { LEDGER_TYPE } from "../events/schema.ts";
+import { HISTORY, MANAGE_CONTEXT } from "../events/tool-names.ts";
+import type { Translator } from "../projections/branch.ts";
+import { Context, extendContext } from "../projections/context.ts";
+import { withArchives } from "../projections/history.ts";
+import { Ledger } from "../projections/ledger.ts";
+import { nestedCallsOf } from "../projections/messages.ts";
+import { oneLine } from "../projections/text.ts";
+import type { Notes } from "../reducers/notes.ts";
+import { readSavedSession, readSessionHeader } from "./saved-session.ts";
+
+/** Where Pi saves a directory's sessions unless told otherwise. Pi does not export its own function for this. */
+export function defaultSessionDir(cwd: string): string {
+  const name = resolve(cwd)
+    .replace(/^[/\\]/, "")
+    .replace(/[/\\:]/g, "-");
+  return join(getAgentDir(), "sessions", `--${name}--`);
+}
+
+/** Listings, notices and history results quote other messages, so they could bring a hidden one back. */
+function quotesOthers(entry: SessionEntry): boolean {
+  if (entry.type === "custom_message") return entry.customType === LEDGER_TYPE;
+  if (entry.type !== "message" || entry.message?.role !== "toolResult") return false;
+  const tools = [entry.message.toolName, ...nestedCallsOf(entry.message).map((call) => call.name)];
+  return tools.includes(HISTORY) || tools.includes(MANAGE_CONTEXT);
+}
+
+/** Blanks what was hidden, removed or edited out, so that no later query has to remember to skip it. */
+function conceal({ branch, state }: Ledger): void {
+  const { marks } = state.rules;
+  const units = marks.size > 0 ? extendContext(new Context(), branch, 0).units : [];
+  const marked = units.filter(({ items }) => items.some(({ id }) => marks.has(id)));
+  const ids = new Set([...branch.edits.keys(), ...marked.flatMap(({ items }) => items.map(({ id }) => id))]);
+  for (const [position, entry] of branch.entries.entries()) {
+    const { id, parentId, timestamp } = entry;
+    if (ids.has(id) || quotesOthers(entry))
+      branch.entries[position] = { type: "custom", customType: "", id, parentId, timestamp };
+  }
+}
+
+/** Another session's file, as it was at one size and time. */
+export class ProjectSession {
+  readonly file: string;
+  readonly header: SessionHeader;
+  /** The name that the user gave it. Known once it has been read. */
+  name: string | undefined;
+  readonly #translators: readonly Translator[];
+  #notes: Notes | undefined;
+  /** Weak, so that a hit can be read without parsing again, while a project's sessions need not fit in memory. */
+  #ledger: WeakRef<Ledger> | undefined;
+
+  constructor(file: string, header: SessionHeader, translators: readonly Translator[]) {
+    this.file = file;
+    this.header = header;
+    this.#translators = translators;
+  }
+
+  /** The branch that Pi would resume, less what was hidden or removed there. */
+  async ledger(signal: AbortSignal | undefined): Promise<Ledger> {
+    const known = this.#ledger?.deref();
+    if (known) return known;
+    const saved = await readSavedSession(this.file, signal);
+    const ledger = new Ledger(saved.header.id, this.#translators).advance(saved.branch());
+    conceal(withArchives(ledger));
+    const name = saved.entries.findLast((entry) => entry.type === "session_info")?.name;
+    this.name = typeof name === "string" ? oneLine(name, 80) : undefined;
+    this.#notes = ledger.state.notes;
+    this.#ledger = new WeakRef(ledger);
+    return ledger;
+  }
+
+  async notes(signal: AbortSignal | undefined): Promise<Notes> {
+    return this.#notes ?? (await this.ledger(signal)).state.notes;
+  }
+
+  /** False only if no message or id can contain the text. Looking at the bytes is far quicker than parsing them. */
+  async mayHold(text: string, signal: AbortSignal | undefined): Promise<boolean> {
+    const [word] = text.match(/[\p{L}\p{N}]+/gu)?.sort((one, other) => other.length - one.length) ?? [];
+    // The ids of a format-1 session are not in its file.
+    if (!word || (this.header.version ?? 1) < 2 || this.#ledger?.deref()) return true;
+    const bytes = await readFile(this.file, { signal });
+    const code = /\P{ASCII}/u.exec(word)?.[0].charCodeAt(0).toString(16).padStart(4, "0");
+    const escapes = code ? [`\\u${code}`, `\\u${code.toUpperCase()}`] : [];
+    return [word, ...escapes].some((spelling) => bytes.includes(spelling));
+  }
+}
+
+export interface Project {
+  cwd: string;
+  /** The folders that may hold its sessions. Folders are shared, so the header decides. */
+  dirs: string[];
+  activeId: string;
+}
+
+/** Finds the other sessions of a working directory, and reads each one only when asked and only once. */
+export class ProjectSessions {
+  readonly #translators: readonly Translator[];
+  readonly #known = new Map<string, { stamp: string; session: ProjectSession | undefined }>();
+
+  constructor(translators: readonly Translator[]) {
+    this.#translators = translators;
+  }
+
+  /** The most recently used comes first. `skipped` hears of each file or folder that cannot be read. */
+  async list(project: Project, skipped: (path: string, error: unknown) => void): Promise<ProjectSession[]> {
+    const report = (path: string) => (error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") skipped(path, error);
+      return [];
+    };
+    const found: { session: ProjectSession; usedMs: number }[] = [];
+    for (const dir of new Set(project.dirs.map((each) => resolve(each)))) {
+      const names = await readdir(dir).catch(report(dir));
+      for (const file of names.filter((name) => name.endsWith(".jsonl")).map((name) => join(dir, name))) {
+        found.push(...(await this.#look(file).catch(report(file))));
+      }
+    }
+    return found
+      .sort(
+        (one, other) =>
+          other.usedMs - one.usedMs || basename(other.session.file).localeCompare(basename(one.session.file)),
+      )
+      .map(({ session }) => session)
+      .filter(
+        ({ header: { id, cwd } }) => id !== project.activeId && cwd && resolve(String(cwd)) === resolve(project.cwd),
+      );
+  }
+
+  async #look(file: string): Promise<{ session: ProjectSession; usedMs: number }[]> {
+    const status = await stat(file);
+    if (!status.isFile()) return [];
+    const stamp = `${status.size} ${status.mtimeMs} ${status.ctimeMs}`;
+    if (this.#known.get(file)?.stamp !== stamp) {
+      const header = await readSessionHeader(file);
+      this.#known.set(file, { stamp, session: header && new ProjectSession(file, header, this.#translators) });
+    }
+    const session = this.#known.get(file)?.session;
+    return session ? [{ session, usedMs: status.mtimeMs }] : [];
+  }
+}
