@@ -1,0 +1,47 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Ledger } from "../projections/ledger.ts";
+import { numbersAreStale } from "../projections/listing.ts";
+import { type ManageRequest, manageContext } from "../tools/manage-context.ts";
+import type { Ui } from "./ui.ts";
+
+export interface Outcome {
+  ok: boolean;
+  text: string;
+}
+
+/** The decisions speak to the agent, whose way to the numbers is not the user's. */
+export function forUser(text: string): string {
+  return text
+    .replace(/ Call list(?: again)?\.$/, "")
+    .replace(/ Call list to see the numbers\.$/, " /ledger shows the numbers.")
+    .replace("Use numbers from list", "Use numbers from /ledger");
+}
+
+/** Runs one action as the user's. The decision is made before the first `await`, on the context as it is now. */
+export async function act(
+  { runtime, showStatus }: Ui,
+  ctx: ExtensionContext,
+  request: ManageRequest,
+  signal?: AbortSignal,
+): Promise<Outcome> {
+  const { ok, text, billed } = await manageContext({ runtime, ctx, by: "user", signal }, request);
+  if (billed) {
+    const { model, usage } = billed;
+    runtime.pi.appendUsage?.({ kind: "summarize", provider: model.provider, model: model.id, usage });
+  }
+  showStatus(ctx);
+  return { ok, text: ok ? text : forUser(text) };
+}
+
+/** Remembers that the user has seen the numbers as they are now. */
+export function markListed(ui: Ui, ctx: ExtensionContext): void {
+  const { sessionId, view } = ui.runtime.ledger(ctx);
+  ui.listed = { sessionId, items: view.context.items };
+}
+
+/** Whether a number that the user saw may mean another message now. Without a listing of theirs, they saw the agent's. */
+export function isRenumbered({ listed }: Ui, ledger: Ledger): boolean {
+  const { items } = ledger.view.context;
+  if (listed?.sessionId !== ledger.sessionId) return numbersAreStale(ledger, []);
+  return items.some((item, index) => item.id !== (listed.items[index] ?? item).id);
+}

@@ -1,0 +1,102 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AgentMessage } from "../events/pi-types.ts";
+import { LEDGER_TYPE } from "../events/schema.ts";
+import type { Runtime } from "../host/runtime.ts";
+import { callResults, isExchange, type Unit } from "../projections/context.ts";
+import { targetOf } from "../projections/fold-log.ts";
+import { previewOf, rangeOf, tagsOf } from "../projections/listing.ts";
+import { sum } from "../projections/text.ts";
+import { measure, savingsOf } from "../projections/usage.ts";
+import { savedTokens, type View } from "../projections/view.ts";
+import { usageText } from "./status.ts";
+import { printable, shortTokens } from "./terminal.ts";
+
+export type Kind = "system" | "you" | "agent" | "tools" | "stand-ins" | "other";
+
+/** The head of the Context tab. */
+export interface Overview {
+  usage: string;
+  budget: number;
+  /** The kinds that are present, scaled so that they add up to the usage. */
+  kinds: { kind: Kind; tokens: number }[];
+  saved: string;
+}
+
+/** A row is what a rule takes or leaves whole: one message, or a call with its results. */
+export interface Row {
+  numbers: string;
+  kind: Kind;
+  label: string;
+  size: string;
+  state: string;
+  preview: string;
+}
+
+const ROLES: Partial<Record<AgentMessage["role"], { kind: Kind; label: string }>> = {
+  user: { kind: "you", label: "you" },
+  bashExecution: { kind: "you", label: "shell" },
+  assistant: { kind: "agent", label: "agent" },
+  toolResult: { kind: "tools", label: "tool" },
+  branchSummary: { kind: "stand-ins", label: "summary" },
+};
+
+function classify({ context }: View, unit: Unit): { kind: Kind; label: string } {
+  const { message, number } = unit.items[0];
+  if (isExchange(unit)) return { kind: "tools", label: "tool" };
+  if (number === 1 && context.cut) return { kind: "stand-ins", label: context.cut.kind };
+  const isOurs = message.role === "custom" && message.customType === LEDGER_TYPE;
+  return ROLES[message.role] ?? { kind: "other", label: isOurs ? "notice" : "other" };
+}
+
+function kindsOf(view: View, tokens: number): Overview["kinds"] {
+  const standIns = sum(view.standIns, (each) => each.tokens);
+  const system = view.context.systemTokens;
+  const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, "stand-ins": standIns, other: 0 };
+  for (const unit of view.context.units) if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
+  const present = (Object.entries(estimates) as [Kind, number][]).filter(([, estimate]) => estimate > 0);
+  const scale = tokens / sum(present, ([, estimate]) => estimate);
+  return present.map(([kind, estimate]) => ({ kind, tokens: estimate * scale }));
+}
+
+/** Walks the whole branch for the savings, so it is for when the user asks. */
+export function overviewOf(runtime: Runtime, ctx: ExtensionContext): Overview {
+  const ledger = runtime.ledger(ctx);
+  const { limits, prices, cacheLifeMs } = runtime.facts(ctx);
+  const { tokens, ratio } = measure(ledger);
+  const now = Math.max(0, savedTokens(ledger.view));
+  const total = savingsOf(ledger, prices, ratio, cacheLifeMs);
+  const cents = Math.round(total.dollars * 100);
+  const money = cents === 0 ? "" : ` (about ${cents < 0 ? "-" : ""}$${(Math.abs(cents) / 100).toFixed(2)})`;
+  return {
+    usage: usageText(ledger, tokens, limits.budget),
+    budget: limits.budget,
+    kinds: kindsOf(ledger.view, tokens),
+    saved:
+      now + total.tokens === 0
+        ? "nothing saved yet"
+        : `saved ${shortTokens(now)} a request, ${shortTokens(total.tokens)} so far${money}`,
+  };
+}
+
+function callsPreview(unit: Unit): string {
+  return callResults(unit)
+    .map(({ call, result }) => `${result?.message.isError ? "✗ " : ""}${call.name} ${targetOf(call)}`.trimEnd())
+    .join(", ");
+}
+
+/** Unlike the model's listing, this previews hidden messages too: showing them to the user costs no context. */
+export function rowFor(view: View, unit: Unit): Row {
+  const plain = (text: string): string => printable(text).replaceAll("\n", " ");
+  return {
+    numbers: rangeOf([unit]),
+    ...classify(view, unit),
+    size: shortTokens(unit.tokens),
+    state: plain(tagsOf(view, unit).join(", ").toLowerCase()),
+    preview: plain(isExchange(unit) ? callsPreview(unit) : previewOf(unit.items[0].message)),
+  };
+}
+
+/** The width of the numbers column, which the last exchange may need in full. */
+export function numbersWidth({ context }: View): number {
+  return String(context.items.length).length * 2 + 1;
+}

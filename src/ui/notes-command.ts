@@ -1,0 +1,38 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { settingsPath } from "../host/settings.ts";
+import { clip } from "../projections/text.ts";
+import type { Outcome } from "./actions.ts";
+import { factLine, notesFacts, prune, storageText } from "./notes-facts.ts";
+import { changeSetting, SETTING_KEYS, SETTING_TEXTS, showValue } from "./setting-forms.ts";
+import { printable } from "./terminal.ts";
+import type { Ui } from "./ui.ts";
+
+const HELP = "/notes KEY VALUE changes a setting. /notes prune forgets sessions whose file is gone.";
+
+async function notesText(ui: Ui, ctx: ExtensionContext): Promise<string> {
+  const { runtime } = ui;
+  const facts = notesFacts(runtime, ctx, await storageText(ui));
+  const settings = SETTING_KEYS.map((key) => `  ${key}: ${showValue(runtime.settings[key])}`);
+  return [...facts.map(factLine), `Settings, in ${settingsPath()}:`, ...settings, HELP].join("\n");
+}
+
+function pruneCommand(ui: Ui, ctx: ExtensionContext, confirmed: boolean): Promise<string> {
+  return prune(ui, ctx, async (question, details) => {
+    if (confirmed) return true;
+    if (ctx.hasUI) return ctx.ui.confirm(question, printable(details));
+    throw new Error(`${question}\n${details}\nNothing was pruned. To confirm: /notes prune yes`);
+  });
+}
+
+export async function notesCommand(ui: Ui, ctx: ExtensionContext, word: string, rest: string): Promise<Outcome> {
+  const action = word.toLowerCase();
+  if (action === "" || action === "help") return { ok: true, text: await notesText(ui, ctx) };
+  if (action === "prune") return { ok: true, text: await pruneCommand(ui, ctx, rest === "yes") };
+  const key = SETTING_KEYS.find((each) => each.toLowerCase() === action);
+  if (!key) {
+    const unknown = `There is no setting ${JSON.stringify(clip(word, 40))}. Use one of: ${SETTING_KEYS.join(", ")}.`;
+    return { ok: false, text: `${unknown}\n${HELP}` };
+  }
+  if (rest) return { ok: true, text: changeSetting(ui.runtime, ctx, key, rest) };
+  return { ok: true, text: `${key}: ${showValue(ui.runtime.settings[key])}\n${SETTING_TEXTS[key].about}` };
+}

@@ -1,0 +1,79 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { IS_FULL_HOST } from "../host/capabilities.ts";
+import { messageOf } from "../host/config-file.ts";
+import type { Runtime } from "../host/runtime.ts";
+import { loadSettings } from "../host/settings.ts";
+import { count } from "../projections/text.ts";
+import type { Section, Ui } from "./ui.ts";
+
+const MAX_FILES_NAMED = 5;
+
+function activation(runtime: Runtime, ctx: ExtensionContext): string {
+  const model = ctx.model?.id ?? "the next model";
+  if (!IS_FULL_HOST) return "off: this host has manage_context only";
+  if (runtime.windowsYielded) return "off: another package manages windows";
+  if (!runtime.allowsNotes(ctx.model)) return `off: ${model} is not on the whitelist`;
+  return runtime.notesActive(ctx) ? `on for ${model}` : "off: the notes tool is turned off";
+}
+
+function continuity(runtime: Runtime, ctx: ExtensionContext): string {
+  const { windows, state, notesFresh } = runtime.ledger(ctx);
+  const checkpoint = notesFresh ? "fresh checkpoint" : "no fresh checkpoint";
+  return `window ${windows.length} · ${count(state.notes.size, "note")} · ${checkpoint}`;
+}
+
+function compaction(runtime: Runtime, ctx: ExtensionContext): string {
+  if (!runtime.notesActive(ctx) || runtime.settings.normalCompaction) return "has Pi write a summary";
+  return runtime.ledger(ctx).notesFresh ? "opens a new window at once" : "asks for a checkpoint, then opens a window";
+}
+
+/** Never rejects. */
+export async function storageText({ store }: Ui): Promise<string> {
+  try {
+    const { sessions, notes, cachedResponses, indexedItems, bytes } = await store.counts();
+    const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+    const held = [count(sessions, "session"), count(notes, "note"), count(indexedItems, "indexed item")];
+    return [...held, count(cachedResponses, "cached response"), size].join(" · ");
+  } catch (error) {
+    return `unavailable: ${messageOf(error)}`;
+  }
+}
+
+/** Where notes and windows stand, as labelled lines. */
+export function notesFacts(runtime: Runtime, ctx: ExtensionContext, storage: string): Required<Section>[] {
+  const reports = runtime.capabilityReports.flatMap((report) => report(ctx));
+  return [
+    { heading: "Notes", text: activation(runtime, ctx) },
+    { heading: "Continuity", text: continuity(runtime, ctx) },
+    { heading: "/compact", text: compaction(runtime, ctx) },
+    { heading: "Storage", text: storage },
+    ...loadSettings().problems.map((text) => ({ heading: "Problem", text })),
+    ...reports.map((text, index) => ({ heading: index === 0 ? "Host" : "", text })),
+  ];
+}
+
+/** Asks first, and says what happened. Rejects when the database cannot be used. */
+export async function prune(
+  { store }: Ui,
+  ctx: ExtensionContext,
+  confirm: (question: string, details: string) => Promise<boolean>,
+): Promise<string> {
+  const sessionId = ctx.sessionManager.getSessionId();
+  const missing = await store.missingSessions(sessionId);
+  if (missing.length === 0) return "Nothing to prune: no known session has lost its file.";
+  const details = [
+    "This deletes their stored notes, cached responses and index entries, for good. These files are gone:",
+    ...missing.slice(0, MAX_FILES_NAMED).map(({ file }) => file),
+    ...(missing.length > MAX_FILES_NAMED ? [`and ${missing.length - MAX_FILES_NAMED} more`] : []),
+  ];
+  if (!(await confirm(`Prune ${count(missing.length, "missing session")}?`, details.join("\n")))) {
+    return "Nothing was pruned.";
+  }
+  return `Pruned ${count(await store.prune(sessionId), "session")}.`;
+}
+
+export const LABEL_COLUMNS = 12;
+
+export function factLine({ heading, text }: Required<Section>): string {
+  return heading.padEnd(LABEL_COLUMNS) + text;
+}

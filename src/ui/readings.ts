@@ -1,0 +1,82 @@
+import type { AgentMessage } from "../events/pi-types.ts";
+import type { Item, Unit } from "../projections/context.ts";
+import type { Ledger } from "../projections/ledger.ts";
+import { previewOf, rangeOf } from "../projections/listing.ts";
+import { type Block, blocksOf, blockText, isPrivate, textOf } from "../projections/messages.ts";
+import { count } from "../projections/text.ts";
+import { isStandIn, type View } from "../projections/view.ts";
+import type { Note } from "../reducers/notes.ts";
+import { rowFor } from "./context-facts.ts";
+import type { Reading, Section } from "./ui.ts";
+
+const CUT_TITLES = {
+  brief: "The brief that opened this window",
+  seal: "The seal that stands for earlier work",
+  summary: "Pi's summary of earlier work",
+};
+
+function readableBlock(block: Block): string {
+  if (block.type === "thinking") return `(thinking) ${blockText(block)}`;
+  if (block.type !== "toolCall") return blockText(block);
+  const fields = Object.entries(block.arguments ?? {}).map(
+    ([name, value]) => `  ${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+  );
+  return [`→ ${block.name}`, ...fields].join("\n");
+}
+
+function sourceOf(message: AgentMessage): string {
+  return message.role === "toolResult" ? `${message.toolName} ${message.isError ? "error" : "result"}` : message.role;
+}
+
+function messageSection({ number, message, id }: Item): Section {
+  return {
+    heading: `${number} · ${sourceOf(message)} · id ${id}`,
+    text: isPrivate(message) ? previewOf(message) : blocksOf(message).map(readableBlock).join("\n"),
+  };
+}
+
+function carriedSections({ context: { carried } }: View): Section[] {
+  return carried ? [{ heading: "Carried over with it", text: textOf(carried) }] : [];
+}
+
+/** The messages of a row in full, and what the model is given in their place. */
+export function unitReading(view: View, unit: Unit): Reading {
+  const { size, state } = rowFor(view, unit);
+  const fate = view.fates.get(unit);
+  return {
+    title: `Message${unit.items.length > 1 ? "s" : ""} ${rangeOf([unit])} · ${size} tokens · ${state || "in context"}`,
+    sections: [
+      ...unit.items.map(messageSection),
+      ...(unit.items[0].number === 1 ? carriedSections(view) : []),
+      ...(isStandIn(fate) ? [{ heading: "What the model is given instead", text: textOf(fate.message) }] : []),
+    ],
+  };
+}
+
+export function briefReading({ view }: Ledger): Reading {
+  const { cut } = view.context;
+  if (cut) return { title: CUT_TITLES[cut.kind], sections: [{ text: cut.text }, ...carriedSections(view)] };
+  const text =
+    "Nothing has been left behind yet. After a rollover, the brief carries your requests and the checkpoint.";
+  return { title: "No brief yet", sections: [{ text }] };
+}
+
+export const NO_NOTES = "The agent has saved no notes yet.";
+
+/** The most recently written first. */
+export function notesOf({ state }: Ledger): [string, Note][] {
+  return [...state.notes].reverse().sort(([, a], [, b]) => b.updatedMs - a.updatedMs);
+}
+
+export function noteFacts({ text, updatedMs }: Note): string {
+  const saved = new Date(updatedMs).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return `${count(text.trimEnd().split("\n").length, "line")} · ${saved}`;
+}
+
+export function noteReading(path: string, note: Note): Reading {
+  return { title: `${path} · ${noteFacts(note)}`, sections: [{ text: note.text }] };
+}
+
+export function readingText({ title, sections }: Reading): string {
+  return [title, ...sections.map(({ heading, text }) => (heading ? `${heading}\n${text}` : text))].join("\n\n");
+}

@@ -1,0 +1,61 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Runtime } from "../host/runtime.ts";
+import type { Ledger } from "../projections/ledger.ts";
+import { measure } from "../projections/usage.ts";
+import { savedTokens } from "../projections/view.ts";
+import { captionOf } from "./captions.ts";
+import { shortTokens } from "./terminal.ts";
+
+const STATUS_KEY = "context-ledger";
+
+export function usageText(ledger: Ledger, tokens: number, budget: number): string {
+  const percent = Math.round((tokens * 100) / budget);
+  return `window ${ledger.windows.length} · ${shortTokens(tokens)}/${shortTokens(budget)} (${percent}%)`;
+}
+
+function statusText(runtime: Runtime, ctx: ExtensionContext, ledger: Ledger): string {
+  const usage = usageText(ledger, measure(ledger).tokens, runtime.facts(ctx).limits.budget);
+  const saved = savedTokens(ledger.view);
+  return saved > 0 ? `${usage} · saved ${shortTokens(saved)}` : usage;
+}
+
+/** Pi draws every compaction in its own words and lets no extension redraw one, so ours get a line below Pi's box. */
+function cutCaptioner(): (ctx: ExtensionContext, ledger: Ledger) => void {
+  let known: { ledger: Ledger; position: number } | undefined;
+  return (ctx, ledger) => {
+    const { branch } = ledger;
+    const cut = branch.cuts.at(-1);
+    const isNew = known?.ledger === ledger && cut?.native && cut.position > known.position;
+    known = { ledger, position: cut?.position ?? -1 };
+    const event = isNew && branch.eventsAt(cut.position).at(-1)?.event;
+    const caption = event && captionOf(event);
+    if (caption) ctx.ui.notify(`◇ ${caption.line}. ${caption.more}`, "info");
+  };
+}
+
+/** Keeps the status line current, and gives the function that redraws it. */
+export function watchStatus(runtime: Runtime): (ctx: ExtensionContext) => void {
+  const { pi } = runtime;
+  const captionCut = cutCaptioner();
+  let afterCompaction: NodeJS.Timeout | undefined;
+  const show = (ctx: ExtensionContext): void => {
+    if (!ctx.hasUI) return;
+    const ledger = runtime.ledger(ctx);
+    const text = statusText(runtime, ctx, ledger);
+    ctx.ui.setStatus(STATUS_KEY, ctx.mode === "tui" ? ctx.ui.theme.fg("dim", text) : text);
+    if (ctx.mode === "tui") captionCut(ctx, ledger);
+  };
+  const onEvent = (_event: unknown, ctx: ExtensionContext): void => show(ctx);
+
+  runtime.settingsListeners.push(show);
+  pi.on("turn_start", onEvent);
+  pi.on("agent_end", onEvent);
+  pi.on("model_select", onEvent);
+  pi.on("session_compact", (_event, ctx) => {
+    if (ctx.mode !== "tui") return show(ctx);
+    // Pi clears the transcript just after this event.
+    afterCompaction = setTimeout(show, 0, ctx);
+  });
+  pi.on("session_shutdown", () => clearTimeout(afterCompaction));
+  return show;
+}
