@@ -11,7 +11,7 @@ import { savedTokens, type View } from "../projections/view.ts";
 import { usageText } from "./status.ts";
 import { printable, shortTokens } from "./terminal.ts";
 
-export type Kind = "system" | "you" | "agent" | "tools" | "stand-ins" | "other";
+export type Kind = "system" | "you" | "agent" | "tools" | "condensed" | "other";
 
 /** The head of the Context tab. */
 export interface Overview {
@@ -37,13 +37,13 @@ const ROLES: Partial<Record<AgentMessage["role"], { kind: Kind; label: string }>
   bashExecution: { kind: "you", label: "shell" },
   assistant: { kind: "agent", label: "agent" },
   toolResult: { kind: "tools", label: "tool" },
-  branchSummary: { kind: "stand-ins", label: "summary" },
+  branchSummary: { kind: "condensed", label: "summary" },
 };
 
 function classify({ context }: View, unit: Unit): { kind: Kind; label: string } {
   const { message, number } = unit.items[0];
   if (isExchange(unit)) return { kind: "tools", label: "tool" };
-  if (number === 1 && context.cut) return { kind: "stand-ins", label: context.cut.kind };
+  if (number === 1 && context.cut) return { kind: "condensed", label: context.cut.kind };
   const isOurs = message.role === "custom" && message.customType === LEDGER_TYPE;
   return ROLES[message.role] ?? { kind: "other", label: isOurs ? "notice" : "other" };
 }
@@ -51,7 +51,7 @@ function classify({ context }: View, unit: Unit): { kind: Kind; label: string } 
 function kindsOf(view: View, tokens: number): Overview["kinds"] {
   const standIns = sum(view.standIns, (each) => each.tokens);
   const system = view.context.systemTokens;
-  const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, "stand-ins": standIns, other: 0 };
+  const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, condensed: standIns, other: 0 };
   for (const unit of view.context.units) if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
   const present = (Object.entries(estimates) as [Kind, number][]).filter(([, estimate]) => estimate > 0);
   const scale = tokens / sum(present, ([, estimate]) => estimate);
@@ -74,7 +74,7 @@ export function overviewOf(runtime: Runtime, ctx: ExtensionContext): Overview {
     saved:
       now + total.tokens === 0
         ? "nothing saved yet"
-        : `saved ${shortTokens(now)} a request, ${shortTokens(total.tokens)} so far${money}`,
+        : `saved ${shortTokens(now)} per request, ${shortTokens(total.tokens)} so far${money}`,
   };
 }
 

@@ -29,7 +29,7 @@ function saveMarker(event: LedgerEvent): Caption | undefined {
   return { line: `${what}: ${oneLine(event.path, LINE_CHARS)}`, more: "/ledger notes shows the notes." };
 }
 
-/** Draws our entries and messages in the transcript. Neither renderer adds anything to the session. */
+/** Draws our entries and messages in the transcript. None of this adds anything to the session. */
 export function registerEventRenderers(runtime: Runtime): void {
   const { pi } = runtime;
   pi.registerEntryRenderer?.(LEDGER_TYPE, ({ data }, { expanded }, theme) => {
@@ -43,5 +43,9 @@ export function registerEventRenderers(runtime: Runtime): void {
     const text = textOf(message);
     const line = (event && captionOf(event)?.line) ?? oneLine(printable(text), LINE_CHARS);
     return captionComponent({ line, more: text }, expanded, theme);
+  });
+  // Pi itself draws an expanded brief or seal, and they quote the session. Older versions ignore the option.
+  pi.registerMarkdownTransformer?.((text, { messageType }) => (messageType === "summary" ? printable(text) : text), {
+    messageTypes: ["summary"],
   });
 }

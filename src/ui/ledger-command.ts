@@ -27,7 +27,8 @@ A RANGE is 3, 3-10, 3-10,14 or all.`;
 
 const ACTION = /^(list|stats|hide|unhide|remove|summarize|fold|pin|unpin|restore|reset)$/;
 
-const RENUMBERED = "The messages have been renumbered since you saw them, so nothing changed. Look again with /ledger.";
+const RENUMBERED =
+  "Nothing changed: the messages have been renumbered since the last listing. Look again with /ledger.";
 
 function contextText(ui: Ui, ctx: ExtensionContext): string {
   const { usage, kinds, saved } = overviewOf(ui.runtime, ctx);

@@ -4,7 +4,7 @@ import type { Ledger } from "../projections/ledger.ts";
 import { measure } from "../projections/usage.ts";
 import { savedTokens } from "../projections/view.ts";
 import { captionOf } from "./captions.ts";
-import { shortTokens } from "./terminal.ts";
+import { printable, shortTokens } from "./terminal.ts";
 
 const STATUS_KEY = "context-ledger";
 
@@ -29,7 +29,7 @@ function cutCaptioner(): (ctx: ExtensionContext, ledger: Ledger) => void {
     known = { ledger, position: cut?.position ?? -1 };
     const event = isNew && branch.eventsAt(cut.position).at(-1)?.event;
     const caption = event && captionOf(event);
-    if (caption) ctx.ui.notify(`◇ ${caption.line}. ${caption.more}`, "info");
+    if (caption) ctx.ui.notify(`◇ ${printable(caption.line)}\n  ${caption.more}`, "info");
   };
 }
 

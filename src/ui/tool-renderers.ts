@@ -77,21 +77,21 @@ function inFull(text: string, args: JsonObject): string {
 export function toolRenderers(name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> {
   const { shown, gist } = TOOLS[name] ?? { shown: [] };
   return {
-    renderCall: (args, theme) =>
-      laidOut(() => {
-        const values = shown.flatMap((field) => (isJsonObject(args) ? args[field] : undefined));
-        const words = values.filter((value) => typeof value === "string" || typeof value === "number");
-        const target = printable(oneLine(words.join(" "), ARGUMENT_CHARS));
-        return [`${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", target)}`];
-      }),
-    renderResult: ({ content }, { expanded }, theme, context) => {
+    renderCall(args, theme) {
+      const values = shown.flatMap((field) => (isJsonObject(args) ? args[field] : undefined));
+      const words = values.filter((value) => typeof value === "string" || typeof value === "number");
+      const target = printable(oneLine(words.join(" "), ARGUMENT_CHARS));
+      return laidOut(() => [`${theme.fg("toolTitle", theme.bold(name))} ${theme.fg("accent", target)}`]);
+    },
+    renderResult({ content }, { expanded }, theme, { args, isError }) {
       const output = contentOf({ role: "user", content, timestamp: 0 });
-      const args = isJsonObject(context.args) ? context.args : {};
+      const given = isJsonObject(args) ? args : {};
+      const text = printable(
+        expanded ? clip(inFull(output, given), EXPANDED_CHARS) : clip(briefly(output, given, gist), COLLAPSED_CHARS),
+      );
       return laidOut((width) => {
-        const rows = expanded
-          ? wrap(printable(clip(inFull(output, args), EXPANDED_CHARS)), width)
-          : wrapAtMost(printable(clip(briefly(output, args, gist), COLLAPSED_CHARS)), width, COLLAPSED_ROWS);
-        return rows.map((row) => theme.fg(context.isError ? "error" : "toolOutput", row));
+        const rows = expanded ? wrap(text, width) : wrapAtMost(text, width, COLLAPSED_ROWS);
+        return rows.map((row) => theme.fg(isError ? "error" : "toolOutput", row));
       });
     },
   };

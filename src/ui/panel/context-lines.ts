@@ -9,7 +9,7 @@ const COLORS: Record<Kind, ThemeColor> = {
   you: "border",
   agent: "success",
   tools: "warning",
-  "stand-ins": "customMessageLabel",
+  condensed: "customMessageLabel",
   other: "error",
 };
 

@@ -4,17 +4,19 @@ import { messageOf } from "../../host/config-file.ts";
 import { type SettingKey, settingsPath } from "../../host/settings.ts";
 import { factLine, LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
 import { changeSetting, choicesOf, SETTING_KEYS, SETTING_TEXTS, showValue } from "../setting-forms.ts";
-import { printable, wrapAtMost } from "../terminal.ts";
+import { fit, printable, wrapAtMost } from "../terminal.ts";
 import type { Section } from "../ui.ts";
 import { confirm, inputScreen } from "./dialogs.ts";
 import { Pager } from "./pager.ts";
-import type { Screen, Stage } from "./screen.ts";
+import { flow, type Screen, type Stage } from "./screen.ts";
 
 const PRUNE = "prune";
 const DETAILS = "details";
 /** The list's position, its description of up to two lines, and the gaps around them. */
 const LIST_TRIMMINGS = 5;
 const MIN_LIST_ROWS = 3;
+/** What Pi's list takes besides a value, which it would cut off with no ellipsis. */
+const NAME_COLUMNS = Math.max(...SETTING_KEYS.map((key) => SETTING_TEXTS[key].label.length)) + 6;
 
 const ACTIONS: SettingItem[] = [
   { id: PRUNE, label: "Prune missing sessions", description: "Forgets sessions whose file is gone. Asks first." },
@@ -44,7 +46,7 @@ export class NotesTab implements Screen {
     // Pi's list has a fixed number of rows, and a new one forgets the selection, so messages do not resize it.
     if (!this.#list || Math.abs(this.#list.height - height) > 3) this.#list = this.#createList(height);
     const { factRows, component } = this.#list;
-    for (const key of SETTING_KEYS) component.updateValue(key, this.#valueOf(key));
+    for (const key of SETTING_KEYS) component.updateValue(key, fit(this.#valueOf(key), width - NAME_COLUMNS));
     // The list ends with a hint of its own, which the panel's replaces.
     return [...this.#factLines(width, factRows), "", ...component.render(width).slice(0, -2)];
   }
@@ -74,7 +76,8 @@ export class NotesTab implements Screen {
     const lines: string[] = [];
     for (const [index, { heading, text }] of this.#facts.entries()) {
       const room = Math.max(1, rows - lines.length - (this.#facts.length - index - 1));
-      for (const [row, line] of wrapAtMost(printable(text), width - LABEL_COLUMNS, room).entries()) {
+      const flowed = flow(printable(text).split(" · "), width - LABEL_COLUMNS, " · ").join("\n");
+      for (const [row, line] of wrapAtMost(flowed, width - LABEL_COLUMNS, room).entries()) {
         lines.push(this.#stage.theme.fg("muted", (row === 0 ? heading : "").padEnd(LABEL_COLUMNS)) + line);
       }
     }

@@ -66,7 +66,7 @@ export class Pager implements Screen {
     }
     const atEnd = line === this.#lines.length && rows.length <= this.#height;
     const percent = Math.min(99, Math.floor((line * 100) / this.#lines.length));
-    const position = atEnd ? "" : ` · ${percent}% ↓`;
+    const position = atEnd ? "" : `  ↓ more (${percent}%)`;
     return [theme.bold(fit(this.#title, width - position.length)) + theme.fg("dim", position), ...rows];
   }
 

@@ -1,5 +1,6 @@
 import { DynamicBorder, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Component, type Focusable, matchesKey, type TUI, visibleWidth } from "@earendil-works/pi-tui";
+import { messageOf } from "../../host/config-file.ts";
 import type { Outcome } from "../actions.ts";
 import type { CommandName } from "../register.ts";
 import { rolesReading } from "../roles-facts.ts";
@@ -31,13 +32,13 @@ class Panel implements Component, Focusable, Stage {
   readonly keys: Stage["keys"];
   focused = false;
   readonly #tui: TUI;
-  readonly #close: () => void;
+  readonly #close: (fault?: string) => void;
   #tab = 0;
   /** The tab, then whatever was opened from it. */
   #stack: { screen: Screen; onClose?: () => void }[] = [];
   #message: Outcome | undefined;
 
-  constructor(world: Pick<Stage, "ui" | "ctx" | "theme" | "keys">, tui: TUI, close: () => void) {
+  constructor(world: Pick<Stage, "ui" | "ctx" | "theme" | "keys">, tui: TUI, close: (fault?: string) => void) {
     this.ui = world.ui;
     this.ctx = world.ctx;
     this.theme = world.theme;
@@ -73,6 +74,27 @@ class Panel implements Component, Focusable, Stage {
   }
 
   handleInput(data: string): void {
+    this.#safely(() => this.#handle(data));
+  }
+
+  render(width: number): string[] {
+    return this.#safely(() => this.#draw(width)) ?? [];
+  }
+
+  /** Nothing styled is kept between frames. */
+  invalidate(): void {}
+
+  /** Pi does not catch what a component throws, so it would end the user's session. */
+  #safely<Value>(work: () => Value): Value | undefined {
+    try {
+      return work();
+    } catch (error) {
+      queueMicrotask(() => this.#close(`The panel was closed: ${messageOf(error)}`));
+      return undefined;
+    }
+  }
+
+  #handle(data: string): void {
     this.#message = undefined;
     if (matchesKey(data, "tab")) this.showTab(this.#tab + 1);
     else if (matchesKey(data, "shift+tab")) this.showTab(this.#tab - 1);
@@ -81,10 +103,7 @@ class Panel implements Component, Focusable, Stage {
     this.redraw();
   }
 
-  /** Nothing styled is kept between frames. */
-  invalidate(): void {}
-
-  render(width: number): string[] {
+  #draw(width: number): string[] {
     const { screen } = this.#stack.at(-1) as { screen: Screen };
     const inner = Math.max(1, width - 2);
     const rows = Math.max(MIN_ROWS, Math.min(MAX_ROWS, this.#tui.terminal.rows - ROWS_LEFT_TO_PI));
@@ -119,7 +138,10 @@ class Panel implements Component, Focusable, Stage {
   }
 }
 
-export function openPanel(ui: Ui, ctx: ExtensionContext, command: CommandName): Promise<void> {
+export async function openPanel(ui: Ui, ctx: ExtensionContext, command: CommandName): Promise<void> {
   const tab = TABS.findIndex((each) => each.command === command);
-  return ctx.ui.custom<void>((tui, theme, keys, done) => new Panel({ ui, ctx, theme, keys }, tui, done).showTab(tab));
+  const fault = await ctx.ui.custom<string | undefined>((tui, theme, keys, done) =>
+    new Panel({ ui, ctx, theme, keys }, tui, done).showTab(tab),
+  );
+  if (fault) ui.runtime.tell(ctx, fault, "error");
 }
