@@ -1,0 +1,20 @@
+/** The command line was wrong, as against the session. */
+export class UsageError extends Error {}
+
+export interface Options {
+  leaf?: string;
+  at?: string;
+  html?: string;
+  window?: string;
+  requests?: boolean;
+}
+
+export interface Report {
+  /** What `--json` prints. */
+  data: unknown;
+  lines(): string[];
+  /** Exit with 1. */
+  failed?: boolean;
+}
+
+export type Run = (positionals: string[], options: Options) => Promise<Report>;

@@ -1,0 +1,69 @@
+import { basename } from "node:path";
+import { count, formatNumber } from "../../projections/text.ts";
+import { type Run, UsageError } from "../command.ts";
+import { CACHE_LIFE_MS, PRICES } from "../cost/bill.ts";
+import type { Outcome } from "../cost/simulation.ts";
+import { percent, survey } from "../cost/survey.ts";
+import { newestSession } from "../find.ts";
+import { table, warn } from "../terminal.ts";
+
+type Pair = Record<"stock" | "managed", Outcome>;
+
+/** Pi's reserve and the tail that it keeps must fit, with room to work. */
+const MIN_WINDOW = 50_000;
+
+function windowOf(text: string): number {
+  const [, digits, unit = ""] = /^(\d+)([km]?)$/.exec(text.toLowerCase().replace(/[,_](?=\d{3})/g, "")) ?? [];
+  const window = Number(digits) * ({ k: 1e3, m: 1e6 }[unit] ?? 1);
+  if (window >= MIN_WINDOW) return window;
+  throw new UsageError(
+    `--window takes ${MIN_WINDOW} tokens or more, such as 200000, 272k or 1m, not ${JSON.stringify(text)}.`,
+  );
+}
+
+function rowOf({ stock, managed }: Pair, name: string): string[] {
+  const dollars = ({ usd }: Outcome): string => `$${usd.toFixed(2)}`;
+  const saved = percent(stock.usd - managed.usd, stock.usd);
+  return [formatNumber(stock.requests), dollars(stock), dollars(managed), saved, String(managed.folds), name];
+}
+
+function effectLines(total: Pair): string[] {
+  const row = (label: string, cell: (outcome: Outcome) => string): string[] => [
+    label,
+    cell(total.stock),
+    cell(total.managed),
+  ];
+  const rows = [
+    ["", "STOCK PI", "FOLDING"],
+    row("Input tokens", (outcome) => formatNumber(outcome.inputTokens)),
+    row("Largest request", (outcome) => formatNumber(outcome.peakTokens)),
+    row("Summary calls", (outcome) => formatNumber(outcome.summaries)),
+    row("User messages kept to the end", (outcome) => `${outcome.userMessagesKept} of ${outcome.userMessages}`),
+    row("Edits of text no longer in view", (outcome) => `${outcome.blindEdits} of ${outcome.edits}`),
+  ];
+  return table(rows, [1, 2]);
+}
+
+export const run: Run = async (positionals, options) => {
+  const window = windowOf(options.window ?? "200000");
+  const setups = { stock: { managed: false, window }, managed: { managed: true, window } };
+  const result = await survey(positionals.length > 0 ? positionals : [await newestSession()], setups);
+  const { sessions, total, skipped } = result;
+  for (const { problem } of skipped) warn(`skipped: ${problem}`);
+  const rows = [
+    ["REQUESTS", "STOCK PI", "FOLDING", "SAVED", "FOLDS", "SESSION"],
+    ...sessions.map((session) => rowOf(session, basename(session.file))),
+    ...(sessions.length > 1 ? [rowOf(total, `all ${count(sessions.length, "session")}`)] : []),
+  ];
+  return {
+    data: { window, prices: PRICES, cacheLifeMs: CACHE_LIFE_MS, ...result },
+    lines: () => [
+      ...table(rows, [0, 1, 2, 3, 4]),
+      "",
+      ...effectLines(total),
+      "",
+      `Input and summary cost in a ${formatNumber(window)}-token window, at $${PRICES.input} a million tokens with a ${CACHE_LIFE_MS / 60_000}-minute cache.`,
+      "The replies are the recorded ones, so this shows cost and what stays in view, not a live model's quality.",
+    ],
+  };
+};

@@ -1,0 +1,82 @@
+import type { AgentMessage, AssistantMessage, SessionEntry } from "../../events/pi-types.ts";
+import { LEDGER_TYPE } from "../../events/schema.ts";
+import { savedMessage, timeOf } from "../../projections/branch.ts";
+import { blocksOf, callsOf, isFailedReply, isPrivate, textOf } from "../../projections/messages.ts";
+
+/** Shorter text could match by chance. */
+export const MIN_MATCH_CHARS = 20;
+
+/** One request of a recording. */
+export interface Turn {
+  /** Prompts and other messages that came since the last turn. */
+  inputs: AgentMessage[];
+  reply: AssistantMessage;
+  results: AgentMessage[];
+  startedMs: number;
+  endedMs: number;
+  /** What the reply's edits replace, where that text was earlier in the recording. */
+  editedTexts: string[];
+}
+
+const searchable = new WeakMap<AgentMessage, string>();
+
+function stringsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
+}
+
+/** Whether any of the messages shows this text, as words or in a call's arguments. The newest are the likeliest. */
+export function shows(messages: readonly AgentMessage[], text: string): boolean {
+  const visibleText = (message: AgentMessage): string => {
+    if (!searchable.has(message)) {
+      searchable.set(
+        message,
+        [textOf(message), ...stringsIn(callsOf(message).map((call) => call.arguments))].join("\n"),
+      );
+    }
+    return searchable.get(message) as string;
+  };
+  return messages.findLast((message) => visibleText(message).includes(text)) !== undefined;
+}
+
+function replacedTexts(reply: AssistantMessage): string[] {
+  return callsOf(reply)
+    .filter((call) => call.name === "edit")
+    .flatMap(
+      ({ arguments: edit }) =>
+        [edit, edit?.edits].flat() as ({ oldText?: unknown; old_string?: unknown } | undefined)[],
+    )
+    .map((edit) => edit?.oldText ?? edit?.old_string)
+    .filter((text): text is string => typeof text === "string" && text.length >= MIN_MATCH_CHARS);
+}
+
+/** Whether the message is the conversation's own, as against a failure or something that a context manager added. */
+function isReplayed(message: AgentMessage): boolean {
+  if (message.role === "system" || isPrivate(message) || isFailedReply(message)) return false;
+  if (message.role === "custom") return message.customType !== LEDGER_TYPE;
+  return message.role !== "assistant" || blocksOf(message).length > 0;
+}
+
+/** The conversation of a branch, without the compactions and rules that it was recorded with. */
+export function turnsOf(entries: readonly SessionEntry[]): Turn[] {
+  const turns: Turn[] = [];
+  const earlier: AgentMessage[] = [];
+  let inputs: AgentMessage[] = [];
+  for (const entry of entries) {
+    const message = savedMessage(entry);
+    if (!message || !isReplayed(message)) continue;
+    const turn = turns.at(-1);
+    if (message.role === "assistant") {
+      const startedMs = message.timestamp || timeOf(entry);
+      const editedTexts = replacedTexts(message).filter((text) => shows(earlier, text));
+      turns.push({ inputs, reply: message, results: [], startedMs, endedMs: timeOf(entry), editedTexts });
+      inputs = [];
+    } else if (message.role !== "toolResult") inputs.push(message);
+    else if (turn) {
+      turn.results.push(message);
+      turn.endedMs = timeOf(entry);
+    }
+    earlier.push(message);
+  }
+  return turns;
+}

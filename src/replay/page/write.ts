@@ -1,0 +1,54 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import type { SessionEntry } from "../../events/pi-types.ts";
+import { fileProblem, isSessionFile } from "../find.ts";
+import type { Session } from "../session.ts";
+import { printable } from "../terminal.ts";
+import { type PageData, pageData } from "./data.ts";
+
+const SCRIPTS = ["elements.js", "requests.js", "chart.js", "panes.js", "app.js"];
+
+/** A browser hashes a script with its line ends made LF, whatever git did to them. */
+function asset(name: string): string {
+  return readFileSync(new URL(`./browser/${name}`, import.meta.url), "utf8").replaceAll("\r\n", "\n");
+}
+
+/** The page has one script, so the modules are joined, less their imports of each other. */
+function joinedScript(): string {
+  return SCRIPTS.map((name) => asset(name).replace(/^import [^;]*;\n/gm, "")).join("\n");
+}
+
+function render(data: PageData): string {
+  const script = joinedScript();
+  const hash = createHash("sha256").update(script).digest("base64");
+  const slots: Record<string, string> = {
+    policy: `default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-${hash}'`,
+    style: `<style>${asset("style.css")}</style>`,
+    // Without a "<", no text can end the element.
+    data: `<script id="data" type="application/json">${printable(JSON.stringify(data)).replaceAll("<", "\\u003c")}</script>`,
+    script: `<script type="module">${script}</script>`,
+  };
+  return asset("page.html").replace(/<!-- (\w+) -->/g, (_comment, name) => slots[name] as string);
+}
+
+export async function writePage(
+  session: Session,
+  entries: readonly SessionEntry[],
+  page: string,
+): Promise<{ page: string; bytes: number; requests: number }> {
+  const target = existsSync(page) ? realpathSync(page) : page;
+  if (/\.jsonl$/i.test(target) || (await isSessionFile(target))) {
+    throw new Error(
+      `${page} is a session file, or named like one, so nothing was written. Give --html a name such as replay.html.`,
+    );
+  }
+  const data = pageData(session, entries);
+  const html = render(data);
+  try {
+    // As private as the conversation that it holds.
+    writeFileSync(page, html, { mode: 0o600 });
+  } catch (error) {
+    throw fileProblem(`${page} cannot be written`, error as Error);
+  }
+  return { page, bytes: Buffer.byteLength(html), requests: data.requests.length };
+}

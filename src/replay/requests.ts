@@ -1,0 +1,37 @@
+import type { AgentMessage } from "../events/pi-types.ts";
+import { LEDGER_TYPE } from "../events/schema.ts";
+import { generatedMessage } from "../projections/messages.ts";
+import { projectRequest } from "../projections/project.ts";
+import { repair } from "../projections/repair.ts";
+import type { View } from "../projections/view.ts";
+
+/** Stands for the request so far, so that `repair` does not take a tail for a beginning. */
+const EARLIER = generatedMessage("earlier", 0);
+
+/** A line that `repair` adds so that a request starts and ends with a user turn. */
+export function isFiller(message: AgentMessage | undefined): boolean {
+  return message?.role === "custom" && message.customType === LEDGER_TYPE && message.timestamp === 0;
+}
+
+/** Follows the requests of a branch. While the view stands each extends the last, so only the new tail is projected. */
+export class Requests {
+  /** The latest request. `next` may extend it in place. */
+  messages: AgentMessage[] = [];
+  #last: { view: View; carried: unknown; held: number } | undefined;
+
+  /** Moves to the request that this view gives, and says how many of its first messages are known to be unchanged. */
+  next(view: View): number {
+    const { held, carried } = view.context;
+    const last = this.#last;
+    this.#last = { view, carried, held: held.length };
+    const extended = last?.view === view && last.carried === carried && !isFiller(this.messages.at(-1));
+    if (!extended) {
+      this.messages = projectRequest(view);
+      return 0;
+    }
+    const unchanged = this.messages.length;
+    const tail = repair([EARLIER, ...held.slice(last.held).map((item) => item.message)]);
+    for (const message of tail.slice(1)) this.messages.push(message);
+    return unchanged;
+  }
+}

@@ -1,0 +1,51 @@
+import type { SessionEntry } from "../events/pi-types.ts";
+import { savedFormatTranslators } from "../interop/saved/translators.ts";
+import { readSavedSession, type SavedSession } from "../store/saved-session.ts";
+import { fileProblem, newestSession } from "./find.ts";
+import { Stepper } from "./stepper.ts";
+import { warn } from "./terminal.ts";
+
+export interface Session extends SavedSession {
+  path: string;
+  byId: ReadonlyMap<string, SessionEntry>;
+}
+
+export async function openSession(path: string): Promise<Session> {
+  const saved = await readSavedSession(path).catch((error) => {
+    throw fileProblem(`${path} cannot be read`, error);
+  });
+  return { ...saved, path, byId: new Map(saved.entries.map((entry) => [entry.id, entry])) };
+}
+
+export async function chooseSession(file: string | undefined): Promise<Session> {
+  return openSession(file ?? (await newestSession()));
+}
+
+export function entryOf(session: Session, id: string): SessionEntry {
+  const entry = session.byId.get(id);
+  if (entry) return entry;
+  throw new Error(`${session.path} has no entry ${JSON.stringify(id)}. replay --requests and context show the ids.`);
+}
+
+/** The branch as Pi would resume it. Says so when damage has cut off its beginning. */
+export function branchOf(session: Session, leafId: string | undefined): SessionEntry[] {
+  const branch = session.branch(leafId === undefined ? undefined : entryOf(session, leafId).id);
+  const [root] = branch;
+  if (root?.parentId) {
+    warn(`the parent of ${root.id} is lost, so this branch starts there, as it would in Pi. See pi-ledger check.`);
+  }
+  return branch;
+}
+
+/** The last entry of each branch, oldest first. */
+export function leavesOf({ entries }: Session): string[] {
+  const parents = new Set(entries.map((entry) => entry.parentId));
+  return [...new Set(entries.map((entry) => entry.id))].filter((id) => !parents.has(id));
+}
+
+export function ledgerFor({ header, byId }: Session): Stepper {
+  return new Stepper(
+    header.id,
+    savedFormatTranslators((id) => byId.get(id)),
+  );
+}

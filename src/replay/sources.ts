@@ -1,0 +1,62 @@
+import { convertToLlm } from "@earendil-works/pi-coding-agent";
+import type { AgentMessage } from "../events/pi-types.ts";
+import { LEDGER_TYPE } from "../events/schema.ts";
+import type { Item } from "../projections/context.ts";
+import { type Block, blocksOf, blockText, tokensOf } from "../projections/messages.ts";
+import type { View } from "../projections/view.ts";
+
+/** Where one message of a request came from. */
+export interface Source {
+  kind: string;
+  /** The entry, or the summary or folds. Absent for what the projection made up. */
+  id?: string;
+  tokens: number;
+}
+
+const KINDS: Record<string, string> = {
+  toolResult: "tool result",
+  bashExecution: "shell command",
+  branchSummary: "branch summary",
+};
+
+const CUT_KINDS = { summary: "Pi's summary", brief: "brief", seal: "seal" };
+
+function kindOf(view: View, message: AgentMessage): string {
+  if (message.role === "compactionSummary") return CUT_KINDS[view.context.cut?.kind ?? "summary"];
+  if (message.role === "custom") return message.customType === LEDGER_TYPE ? "notice" : "extension message";
+  return Object.hasOwn(KINDS, message.role) ? (KINDS[message.role] as string) : String(message.role);
+}
+
+/** Names the messages of this view's requests, also as its context grows. */
+export function sourcesOf(view: View): (message: AgentMessage) => Source {
+  const { context } = view;
+  const standIns = Map.groupBy(view.standIns, (each) => each.message);
+  const items = new Map<AgentMessage, Item>(context.items.slice(0, 1).map((item) => [item.message, item]));
+  let indexed = 0;
+  return (message) => {
+    for (const item of context.held.slice(indexed)) items.set(item.message, item);
+    indexed = context.held.length;
+    const item = items.get(message);
+    if (item) return { kind: kindOf(view, message), id: item.id, tokens: item.tokens };
+    const rules = standIns.get(message);
+    const tokens = tokensOf(message);
+    const id = rules?.map((rule) => rule.ruleId).join(" ");
+    if (rules) return { kind: rules[0]?.kind === "folded" ? "fold log" : "summary", id, tokens };
+    return { kind: message === context.carried ? "carried words" : `repaired ${kindOf(view, message)}`, tokens };
+  };
+}
+
+function readableBlock(block: Block): string {
+  if (block.type === "toolCall") return `[call] ${block.name} ${JSON.stringify(block.arguments)}`;
+  return block.type === "thinking" ? `[thinking] ${blockText(block)}` : blockText(block);
+}
+
+/** The whole message as the model gets it, for a person to read. Of a tool's declaration, only the name shows. */
+export function readableText(message: AgentMessage): string {
+  const parts = convertToLlm([message]).flatMap(blocksOf).map(readableBlock);
+  if (message.role === "system") {
+    parts.push(...Object.values(message.sections ?? {}).map((section) => section ?? ""));
+    if (message.toolsAdded?.length) parts.push(`[tools] ${message.toolsAdded.map((tool) => tool.name).join(", ")}`);
+  }
+  return parts.filter(Boolean).join("\n");
+}

@@ -1,0 +1,50 @@
+import type { SessionEntry } from "../events/pi-types.ts";
+import { timeOf } from "../projections/branch.ts";
+import { type Happening, happeningsAt, type MachineStates, machineStates } from "../projections/timeline.ts";
+import { reportedTokens } from "../projections/usage.ts";
+import { type Size, type Stepper, stepsOf } from "./stepper.ts";
+
+export interface TracedEvent extends Happening {
+  /** The managed context around it. */
+  tokens: { before: number; after: number };
+  /** Just after it. */
+  machines: MachineStates;
+}
+
+export interface TracedRequest extends Size {
+  /** The reply that answered it. */
+  id: string;
+  position: number;
+  timeMs: number;
+  /** The window's number, from 1. */
+  window: number;
+  /** The provider's own count of the input, when it gave one. */
+  reported?: number;
+}
+
+export interface Trace {
+  events: TracedEvent[];
+  requests: TracedRequest[];
+}
+
+/** Steps a new ledger through a branch. `onRequest` is called with the ledger as each request found it. */
+export function trace(ledger: Stepper, entries: readonly SessionEntry[], onRequest?: () => void): Trace {
+  const events: TracedEvent[] = [];
+  const requests: TracedRequest[] = [];
+  for (const { entry, position, requestFor: reply } of stepsOf(entries)) {
+    const { size } = ledger;
+    if (reply?.message.role === "assistant") {
+      const total = reportedTokens(reply.message);
+      const reported = total > 0 ? total - (reply.message.usage.output ?? 0) : undefined;
+      const window = ledger.windows.length;
+      requests.push({ id: reply.id, position, timeMs: timeOf(reply), window, ...size, reported });
+      onRequest?.();
+    }
+    ledger.advance([entry]);
+    for (const happening of happeningsAt(ledger, position)) {
+      const tokens = { before: size.managed, after: ledger.size.managed };
+      events.push({ ...happening, tokens, machines: machineStates(ledger) });
+    }
+  }
+  return { events, requests };
+}
