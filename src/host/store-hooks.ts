@@ -28,7 +28,8 @@ class StoreKeeper {
   readonly #notes = new NotesCopy(this.worker);
   #ctx: ExtensionContext | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #lastNotes: Notes | undefined;
+  /** A session that never had a note stays out of the store. */
+  #hadNotes = false;
   #lastCopy: Promise<void> | undefined;
   #indexedCut: object | undefined;
 
@@ -39,8 +40,9 @@ class StoreKeeper {
       this.#ctx = ctx;
     });
     pi.on("tool_execution_end", ({ toolName }, ctx) => {
-      if (toolName === NOTES && this.#notesChanged(ctx)) void this.copyNotes(ctx);
+      if (toolName === NOTES) this.#copyChangedNotes(ctx);
     });
+    pi.on("session_before_tree", (_event, ctx) => void this.#notesOf(ctx));
     const catchUpSoon = (_event: unknown, ctx: ExtensionContext): void => {
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => this.#catchUp(ctx).catch(() => {}), CATCH_UP_DELAY_MS).unref();
@@ -51,29 +53,33 @@ class StoreKeeper {
     pi.on("session_shutdown", () => this.#close());
   }
 
-  /** A session that never had a note stays out of the store. */
   async copyNotes(ctx = this.#ctx): Promise<void> {
     if (!ctx?.sessionManager.getSessionFile()) return;
-    const { notes } = this.#runtime.ledger(ctx).state;
-    if (notes.size === 0 && !this.#lastNotes) return;
-    this.#lastNotes = notes;
+    const notes = this.#notesOf(ctx);
+    if (!this.#hadNotes) return;
     this.#lastCopy = this.#notes.update(sessionRefOf(ctx), notes);
     await this.#lastCopy;
   }
 
-  #notesChanged(ctx: ExtensionContext): boolean {
-    return this.#runtime.ledger(ctx).state.notes !== this.#lastNotes;
+  #notesOf(ctx: ExtensionContext): Notes {
+    const { notes } = this.#runtime.ledger(ctx).state;
+    this.#hadNotes ||= notes.size > 0;
+    return notes;
   }
 
-  /** A failure here needs no word: a search that meets it says so, and so does `/notes`. */
+  #copyChangedNotes(ctx: ExtensionContext): void {
+    if (!this.#notes.holds(this.#notesOf(ctx))) void this.copyNotes(ctx);
+  }
+
+  /** A failure here needs no word: the next run tries again, and a search or `/notes` that meets it says so. */
   async #catchUp(ctx: ExtensionContext): Promise<void> {
-    if (this.#notesChanged(ctx)) void this.copyNotes(ctx);
+    this.#copyChangedNotes(ctx);
+    if (!this.#runtime.settings.rankedHistorySearch || !this.#runtime.notesActive(ctx)) return;
     const ledger = this.#runtime.ledger(ctx);
     const cut = ledger.branch.cuts.at(-1);
-    if (!this.#runtime.settings.rankedHistorySearch || !this.#runtime.notesActive(ctx)) return;
     if (cut === this.#indexedCut) return;
-    this.#indexedCut = cut;
     await (await this.rankedIndex()).update(sessionRefOf(ctx), ledger);
+    this.#indexedCut = cut;
   }
 
   async #close(): Promise<void> {

@@ -29,6 +29,10 @@ export class NotesCopy {
     this.#worker = worker;
   }
 
+  holds(notes: Notes): boolean {
+    return this.#saved?.notes === notes;
+  }
+
   /** Never rejects: the next update makes up for one that failed. Of the updates that wait their turn, the last wins. */
   update(session: SessionRef, notes: Notes): Promise<void> {
     if (!this.#next) this.#running = this.#running.then(() => this.#saveNext()).catch(() => {});
