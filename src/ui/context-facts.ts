@@ -32,6 +32,12 @@ export interface Row {
   preview: string;
 }
 
+export const CUT_TITLES = {
+  brief: "The brief that opened this window",
+  seal: "The seal that stands for earlier work",
+  summary: "Pi's summary of earlier work",
+};
+
 const ROLES: Partial<Record<AgentMessage["role"], { kind: Kind; label: string }>> = {
   user: { kind: "you", label: "you" },
   bashExecution: { kind: "you", label: "shell" },
@@ -63,22 +69,26 @@ export function overviewOf(runtime: Runtime, ctx: ExtensionContext): Overview {
   const ledger = runtime.ledger(ctx);
   const { limits, prices, cacheLifeMs } = runtime.facts(ctx);
   const { tokens, ratio } = measure(ledger);
-  const now = Math.max(0, savedTokens(ledger.view));
+  const now = savedTokens(ledger.view);
   const total = savingsOf(ledger, prices, ratio, cacheLifeMs);
   const cents = Math.round(total.dollars * 100);
-  const money = cents === 0 ? "" : ` (about ${cents < 0 ? "-" : ""}$${(Math.abs(cents) / 100).toFixed(2)})`;
+  const money = cents === 0 ? "" : ` (net ${cents < 0 ? "cost" : "gain"} $${(Math.abs(cents) / 100).toFixed(2)})`;
+  const amounts = [
+    ...(now > 0 ? [`${shortTokens(now)} per request`] : []),
+    ...(total.tokens > 0 ? [`${shortTokens(total.tokens)} so far`] : []),
+  ];
   return {
     usage: usageText(ledger, tokens, limits.budget),
     budget: limits.budget,
     kinds: kindsOf(ledger.view, tokens),
-    saved:
-      now + total.tokens === 0
-        ? "nothing saved yet"
-        : `saved ${shortTokens(now)} per request, ${shortTokens(total.tokens)} so far${money}`,
+    saved: amounts.length > 0 ? `saved ${amounts.join(", ")}${money}` : "nothing saved yet",
   };
 }
 
-function callsPreview(unit: Unit): string {
+function unitPreview({ context }: View, unit: Unit): string {
+  const { message, number } = unit.items[0];
+  if (number === 1 && context.cut) return CUT_TITLES[context.cut.kind];
+  if (!isExchange(unit)) return previewOf(message);
   return callResults(unit)
     .map(({ call, result }) => `${result?.message.isError ? "✗ " : ""}${call.name} ${targetOf(call)}`.trimEnd())
     .join(", ");
@@ -92,7 +102,7 @@ export function rowFor(view: View, unit: Unit): Row {
     ...classify(view, unit),
     size: shortTokens(unit.tokens),
     state: plain(tagsOf(view, unit).join(", ").toLowerCase()),
-    preview: plain(isExchange(unit) ? callsPreview(unit) : previewOf(unit.items[0].message)),
+    preview: plain(unitPreview(view, unit)),
   };
 }
 

@@ -6,14 +6,8 @@ import { type Block, blocksOf, blockText, isPrivate, textOf } from "../projectio
 import { count } from "../projections/text.ts";
 import { isStandIn, type View } from "../projections/view.ts";
 import type { Note } from "../reducers/notes.ts";
-import { rowFor } from "./context-facts.ts";
+import { CUT_TITLES, rowFor } from "./context-facts.ts";
 import type { Reading, Section } from "./ui.ts";
-
-const CUT_TITLES = {
-  brief: "The brief that opened this window",
-  seal: "The seal that stands for earlier work",
-  summary: "Pi's summary of earlier work",
-};
 
 function readableBlock(block: Block): string {
   if (block.type === "thinking") return `(thinking) ${blockText(block)}`;

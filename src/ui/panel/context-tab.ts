@@ -163,7 +163,9 @@ export class ContextTab implements Screen {
     const refuse = (text: string): void => this.#stage.say({ ok: false, text });
     if (units.length < wanted.size) {
       this.#marked.clear();
-      return refuse(this.#selected ? "Nothing changed: that has left the context." : "Choose a message with ↑↓.");
+      return refuse(
+        this.#selected ? "Nothing changed: that message has left the context." : "Choose a message with ↑↓.",
+      );
     }
     const requests = action === "undo" ? undoing(view, units) : [{ action, range: rangeOf(units) }];
     if (requests.length === 0) {
