@@ -1,6 +1,6 @@
-import { Value } from "@sinclair/typebox/value";
 import type { SessionEntry } from "./pi-types.ts";
 import { Envelope, type EventType, FORMAT_VERSION, LEDGER_TYPE, type LedgerEvent, PAYLOADS } from "./schema.ts";
+import { Value } from "./typebox.ts";
 
 export type Decoded = { event: LedgerEvent } | { problem: string };
 

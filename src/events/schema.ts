@@ -1,4 +1,5 @@
-import { type Static, type TLiteral, type TUnion, Type } from "@sinclair/typebox";
+import type { Static, TLiteral, TUnion } from "@sinclair/typebox";
+import { Type } from "./typebox.ts";
 
 /** The `customType` of our entries, and the key of our event in a compaction's details. */
 export const LEDGER_TYPE = "context-ledger";

@@ -1,6 +1,6 @@
-import { type Static, Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
+import type { Static } from "@sinclair/typebox";
 import { oneOf } from "../events/schema.ts";
+import { Type, Value } from "../events/typebox.ts";
 import { configPath, isJsonObject, readConfig } from "./config-file.ts";
 
 const REASONING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;

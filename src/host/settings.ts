@@ -1,6 +1,6 @@
-import { type Static, type TSchema, Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
+import type { Static, TSchema } from "@sinclair/typebox";
 import { oneOf } from "../events/schema.ts";
+import { Type, Value } from "../events/typebox.ts";
 import { clip } from "../projections/text.ts";
 import { configPath, readConfig, updateConfig } from "./config-file.ts";
 

@@ -36,6 +36,8 @@ export function notice(
   ctx: ExtensionContext,
   facts: Facts,
   promptArriving: boolean,
+  /** Estimated tokens of tool results that the host has yet to save. */
+  unsavedTokens = 0,
 ): Message | undefined {
   const ledger = runtime.ledger(ctx);
   const situation = {
@@ -44,7 +46,9 @@ export function notice(
     canSummarize: runtime.canSummarize(ctx),
     promptArriving,
   };
-  return announce(runtime, ctx, decideNotice(ledger, measure(ledger), facts.limits, situation));
+  const usage = measure(ledger);
+  const tokens = Math.round(usage.tokens + unsavedTokens * usage.ratio);
+  return announce(runtime, ctx, decideNotice(ledger, { ...usage, tokens }, facts.limits, situation));
 }
 
 export function roles(runtime: Runtime, ctx: ExtensionContext): Message | undefined {

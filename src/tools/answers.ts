@@ -1,7 +1,8 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type TSchema, Type } from "@sinclair/typebox";
+import type { TSchema } from "@sinclair/typebox";
 import { isRefusal, type Refusal } from "../decisions/facts.ts";
+import { Type } from "../events/typebox.ts";
 import { ROOT_AGENT } from "../projections/notes.ts";
 import { clip } from "../projections/text.ts";
 import type { HistoryRequest, NotesRequest } from "./grammars.ts";

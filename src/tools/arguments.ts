@@ -1,5 +1,5 @@
 import type { Static, TObject, TSchema } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
+import { Value } from "../events/typebox.ts";
 import { isJsonObject, type JsonObject } from "../host/config-file.ts";
 import { clip } from "../projections/text.ts";
 

@@ -1,6 +1,7 @@
-import { type TInteger, Type } from "@sinclair/typebox";
+import type { TInteger } from "@sinclair/typebox";
 import { oneOf } from "../events/schema.ts";
 import { HISTORY, NOTES } from "../events/tool-names.ts";
+import { Type } from "../events/typebox.ts";
 import type { RequestOf, ToolGrammar } from "./arguments.ts";
 
 export const MAX_QUERY_CHARS = 2000;

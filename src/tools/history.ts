@@ -1,6 +1,7 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { type TSchema, Type } from "@sinclair/typebox";
+import type { TSchema } from "@sinclair/typebox";
 import { HISTORY } from "../events/tool-names.ts";
+import { Type } from "../events/typebox.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Settings } from "../host/settings.ts";
 import { listItems, listWindows, readItem, searchItems } from "../projections/history.ts";

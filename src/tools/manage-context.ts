@@ -1,11 +1,11 @@
 import type { Api, Model, Usage } from "@earendil-works/pi-ai";
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { Type } from "@sinclair/typebox";
 import { isRefusal, type Refusal, refuse } from "../decisions/facts.ts";
 import { decideRule } from "../decisions/manage.ts";
 import { acceptSummary, planSummary } from "../decisions/summarize.ts";
 import type { Actor } from "../events/schema.ts";
 import { MANAGE_CONTEXT } from "../events/tool-names.ts";
+import { Type } from "../events/typebox.ts";
 import { IS_FULL_HOST } from "../host/capabilities.ts";
 import { messageOf } from "../host/config-file.ts";
 import type { Runtime } from "../host/runtime.ts";

@@ -1,7 +1,8 @@
 import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { type TSchema, Type } from "@sinclair/typebox";
+import type { TSchema } from "@sinclair/typebox";
 import { decideNoteWrite, parseNotePath } from "../decisions/note-write.ts";
 import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import { Type } from "../events/typebox.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Settings } from "../host/settings.ts";
 import { absolutePath, listNotes, ROOT_AGENT, readNote, searchNotes } from "../projections/notes.ts";

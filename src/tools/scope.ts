@@ -1,5 +1,6 @@
-import { type TObject, type TSchema, Type } from "@sinclair/typebox";
+import type { TObject, TSchema } from "@sinclair/typebox";
 import { oneOf } from "../events/schema.ts";
+import { Type } from "../events/typebox.ts";
 import { choice } from "./answers.ts";
 import { argumentObject, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
 

@@ -1,6 +1,6 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { Type } from "@sinclair/typebox";
 import { CONTEXT_REMAINING, NEW_CONTEXT } from "../events/tool-names.ts";
+import { Type } from "../events/typebox.ts";
 import { resolveRole } from "../host/role-switch.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Windows } from "../host/windows.ts";

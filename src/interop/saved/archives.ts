@@ -1,6 +1,6 @@
-import { type Static, Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
+import type { Static } from "@sinclair/typebox";
 import type { SessionEntry } from "../../events/pi-types.ts";
+import { Type, Value } from "../../events/typebox.ts";
 import { type Reader, reader } from "./reading.ts";
 
 export const ARCHIVE_TYPE = "codex-context-tree-archive";

@@ -1,6 +1,6 @@
 import type { Static, TSchema } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
 import type { LedgerEvent } from "../../events/schema.ts";
+import { Value } from "../../events/typebox.ts";
 import type { Branch } from "../../projections/branch.ts";
 
 /** Reads the payload of the branch's last entry. */

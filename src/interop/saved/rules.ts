@@ -1,5 +1,6 @@
-import { type Static, Type } from "@sinclair/typebox";
+import type { Static } from "@sinclair/typebox";
 import type { EventOf, LedgerEvent } from "../../events/schema.ts";
+import { Type } from "../../events/typebox.ts";
 import type { Branch } from "../../projections/branch.ts";
 import { Fingerprints } from "./fingerprints.ts";
 import { perBranch, reader } from "./reading.ts";
