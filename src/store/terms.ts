@@ -11,7 +11,7 @@ const RUNS = new RegExp(
   "gv",
 );
 /** Between the words of `parseHTTPReply`, but not inside the plural `URLs`. */
-const HUMPS = /(?<=[\p{Ll}\p{N}]\p{M}*)(?=\p{Lu})|(?<=\p{Lu}\p{M}*)(?=\p{Lu}\p{M}*\p{Ll})(?!\p{Lu}s(?!\p{Ll}))/u;
+const HUMPS = /(?=\p{Lu})(?:(?<=[\p{Ll}\p{N}]\p{M}*)|(?<=\p{Lu}\p{M}*)(?=.\p{M}*\p{Ll})(?!.s(?!\p{Ll})))/u;
 const PLAIN_WORD = /^[A-Z]?[a-z0-9]*$/;
 /** Other marks, such as Indic vowels and Japanese voicing, make a different letter. */
 const ACCENTS = /[\u0300-\u036f]|[\u0591-\u05c7]|[\u064b-\u065f]|\p{Variation_Selector}/gu;
@@ -35,6 +35,7 @@ export interface Span {
 }
 
 function fold(word: string): string {
+  if (/^\w*$/.test(word)) return word.toLowerCase();
   const bare = word.normalize("NFKD").replace(ACCENTS, "").toUpperCase().toLowerCase();
   return bare.replace(ODD_LETTERS, (letter) => BASE_LETTERS[letter] ?? letter).normalize("NFC");
 }
