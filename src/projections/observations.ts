@@ -1,5 +1,5 @@
 import type { AssistantMessage, ToolResultMessage } from "../events/pi-types.ts";
-import type { EventOf, LedgerEvent } from "../events/schema.ts";
+import { type EventOf, LEDGER_TYPE, type LedgerEvent } from "../events/schema.ts";
 import { NEW_CONTEXT, NOTES, OUR_TOOLS } from "../events/tool-names.ts";
 import type { GateFact } from "../machines/gate.ts";
 import type { NoticeObservation } from "../machines/notices.ts";
@@ -9,6 +9,9 @@ import { callsOf, type Invocation, nestedCallsOf } from "./messages.ts";
 import { isBlank } from "./text.ts";
 
 const WRITE_ACTION = /\b(write|append)/;
+
+/** In the details of a script's result: it called only our tools, though Pi has no record of its calls. */
+export const NO_WORK = `${LEDGER_TYPE}:no-work`;
 
 export function isNoteWrite(call: Invocation): boolean {
   // Pi keeps no arguments for a very large nested call, and only a write is that large.
@@ -37,6 +40,12 @@ function replyFacts(reply: AssistantMessage): GateFact["type"][] {
   return first.name === NEW_CONTEXT ? ["reply_started"] : ["reply_started", "batch_started"];
 }
 
+function isWork(result: ToolResultMessage): boolean {
+  const nested = nestedCallsOf(result);
+  if (nested.length > 0) return nested.some((call) => !OUR_TOOLS.includes(call.name));
+  return !OUR_TOOLS.includes(result.toolName) && !(result.details as Record<string, unknown> | undefined)?.[NO_WORK];
+}
+
 function resultFacts(result: ToolResultMessage, branch: Branch, position: number): GateFact["type"][] {
   if (result.toolName === NEW_CONTEXT) {
     if (!result.isError && (result.details as { started?: unknown } | undefined)?.started === true) return ["accepted"];
@@ -47,10 +56,8 @@ function resultFacts(result: ToolResultMessage, branch: Branch, position: number
     const call = result.isError && callsBefore(branch, position).find((each) => each.id === result.toolCallId);
     return call && isNoteWrite(call) ? ["write_failed"] : [];
   }
-  const nested = nestedCallsOf(result);
-  const failed = nested.some((call) => isNoteWrite(call) && (result.isError || call.status !== "ok"));
-  const names = nested.length > 0 ? nested.map((call) => call.name) : [result.toolName];
-  const facts: GateFact["type"][] = names.every((name) => OUR_TOOLS.includes(name)) ? [] : ["worked"];
+  const failed = nestedCallsOf(result).some((call) => isNoteWrite(call) && (result.isError || call.status !== "ok"));
+  const facts: GateFact["type"][] = isWork(result) ? ["worked"] : [];
   return failed ? [...facts, "write_failed"] : facts;
 }
 
@@ -61,6 +68,11 @@ function writeFacts(event: EventOf<"note_written">, branch: Branch, position: nu
   return saved?.type === "note_written" && saved.path === event.path ? ["emptied"] : [];
 }
 
+function settledFact({ saved, pending }: EventOf<"writes_settled">): GateFact["type"] {
+  if (pending) return "write_pending";
+  return saved ? "wrote" : "write_failed";
+}
+
 function gateFactTypes(branch: Branch, position: number): GateFact["type"][] {
   const entry = branch.entries[position];
   const message = entry?.type === "message" ? savedMessage(entry) : undefined;
@@ -69,7 +81,7 @@ function gateFactTypes(branch: Branch, position: number): GateFact["type"][] {
   if (message?.role === "toolResult") return resultFacts(message, branch, position);
   return branch.eventsAt(position).flatMap(({ event }) => {
     if (event.type === "note_written") return writeFacts(event, branch, position);
-    if (event.type === "writes_settled") return [event.saved ? "wrote" : "write_failed"];
+    if (event.type === "writes_settled") return [settledFact(event)];
     return event.type === "rolled_over" || event.type === "checkpoint_requested" ? [event.type] : [];
   });
 }

@@ -1,0 +1,59 @@
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { Ledger } from "../../projections/ledger.ts";
+import { projectRequest } from "../../projections/project.ts";
+import type { SharedQuery } from "../context-sharing.ts";
+import { exportNotes } from "../sharing/attachments.ts";
+import type { Peer } from "../sharing/peer.ts";
+import { canBind, executeHere } from "../sharing/service.ts";
+import { liveEntries } from "./live-entries.ts";
+
+/** Entries that end where the live branch does are that branch, or the part of it that `projectBranch` gave. */
+export function ledgerOf({ runtime }: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): Ledger {
+  const live = ctx && runtime.ledger(ctx);
+  const last = entries.at(-1)?.id;
+  const isLive = live && (last === live.branch.entries.at(-1)?.id || projected.get(entries) === live);
+  return isLive ? live : new Ledger(live?.sessionId ?? "", runtime.journal.translators).advance(entries);
+}
+
+const projected = new WeakMap<readonly SessionEntry[], Ledger>();
+
+export function projectBranch(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): SessionEntry[] {
+  const ledger = ledgerOf(peer, entries, ctx);
+  const live = liveEntries(ledger);
+  projected.set(live, ledger);
+  return live;
+}
+
+/** The object that PCC gets from whichever package keeps notes and windows. */
+export function ownerFor(peer: Peer, current: ExtensionContext | undefined): object {
+  const { runtime } = peer;
+  return {
+    protocol: 1,
+    owner: "pi-notes-compaction",
+    identity(ctx: ExtensionContext) {
+      const { windows, window } = runtime.ledger(ctx);
+      const previous = windows.at(-2);
+      return {
+        ...peer.links.read(ctx).identity,
+        firstWindowId: windows[0]?.id,
+        currentWindowId: window.id,
+        ...(previous && { previousWindowId: previous.id }),
+        windowNumber: windows.length - 1,
+      };
+    },
+    projectMessages(messages: readonly AgentMessage[], entries?: readonly SessionEntry[]) {
+      const ledger = entries ? ledgerOf(peer, entries, current) : current && runtime.ledger(current);
+      return ledger ? projectRequest(ledger.view, messages) : messages;
+    },
+    projectBranch: (entries: readonly SessionEntry[]) => projectBranch(peer, entries, current),
+    canBind: (ctx: ExtensionContext, entries?: readonly SessionEntry[]) =>
+      canBind(ctx, entries ?? ctx.sessionManager.getEntries()),
+    snapshotNotes: (entries: readonly SessionEntry[], agentName: string) =>
+      exportNotes(ledgerOf(peer, entries, current).state.notes, agentName),
+    executeShared(query: SharedQuery, callId: string, ctx: ExtensionContext, signal?: AbortSignal) {
+      const { sessionId, agentName } = peer.links.read(ctx).identity;
+      return executeHere(peer, { sessionId, agentName, ...query }, { id: callId, ctx, signal });
+    },
+  };
+}

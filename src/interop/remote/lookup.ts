@@ -1,0 +1,85 @@
+import { messageOf } from "../../host/config-file.ts";
+import type { Notes } from "../../reducers/notes.ts";
+import { type NotesRead, targetOf } from "../../tools/notes.ts";
+import type { AgentIdentity } from "../context-sharing.ts";
+import { relativePath } from "../saved/snapshot.ts";
+import { treeName } from "../sharing/identity.ts";
+import type { Caller, Peer } from "../sharing/peer.ts";
+import { notesQuery, withWarnings } from "../sharing/wire.ts";
+import { remoteObstacle } from "./availability.ts";
+import { fetchReply } from "./backend.ts";
+import { recall, remember } from "./cache.ts";
+import { mismatch, type Obstacle, type Provider, providerFor, withDeadline } from "./provider.ts";
+import type { Reply } from "./reply.ts";
+
+/** A local result, and the remote replies that may go with it. */
+export interface Lookup {
+  value: object;
+  replies: Reply[];
+  /** The provider, if one was asked for already. */
+  provider?: Provider | Obstacle;
+}
+
+type File = { path: string };
+
+/** A note that was written here replaces the remote one; one that was only appended to lies over it. */
+function labelled(value: object, notes: Notes): object {
+  const label = (file: File): object => ({
+    ...file,
+    ...(notes.get(relativePath(file.path))?.appendOnly ? { append_only: true } : { authoritative: true }),
+  });
+  const { file, files } = value as { file?: File | null; files?: File[] };
+  return { ...value, ...(file && { file: label(file) }), ...(files && { files: files.map(label) }) };
+}
+
+async function ask(
+  provider: Provider | Obstacle,
+  owner: AgentIdentity,
+  query: ReturnType<typeof notesQuery>,
+  signal: AbortSignal,
+): Promise<Reply | Obstacle> {
+  if ("reason" in provider) return provider;
+  const { threadId, sessionId, accountScope, backendUrl } = owner;
+  const { baseUrl } = provider;
+  const source = { threadId, sessionId, agentName: treeName(owner), accountScope: provider.accountScope, baseUrl };
+  return mismatch(provider, { accountScope, baseUrl: backendUrl }) ?? fetchReply(provider, source, query, signal);
+}
+
+/**
+ * Adds what the provider holds of `owner`'s notes to a local result: from the network, else from the cache. It never
+ * rejects, and where there are no remote notes to speak of it leaves the result as it is.
+ */
+export async function lookUp(
+  peer: Peer,
+  { ctx, signal }: Caller,
+  owner: AgentIdentity,
+  request: NotesRead,
+  local: { notes: Notes; value: object },
+): Promise<Lookup> {
+  const value = labelled(local.value, local.notes);
+  const expected = owner.storage === "remote" || !remoteObstacle(peer, ctx);
+  if (request.action === "read" && local.notes.get(targetOf(request).path)?.appendOnly === false)
+    return { value: expected ? value : local.value, replies: [] };
+
+  // Only local notes are paged by character.
+  const query = notesQuery({ ...request, offset_chars: undefined } as NotesRead, treeName(owner));
+  const deadline = withDeadline(signal);
+  const provider = await providerFor(peer, ctx, deadline);
+  const reply = await ask(provider, owner, query, deadline);
+  if (!("reason" in reply)) {
+    const warnings = await remember(peer, ctx, query, reply).then(
+      () => [],
+      (error) => [`The remote reply was not cached: ${messageOf(error)}`],
+    );
+    return { value: withWarnings(value, warnings), replies: [reply], provider };
+  }
+
+  const { replies, used, problems } = await recall(peer, ctx, query, owner.threadId);
+  if (!expected && !used) return { value: local.value, replies };
+  const uncached = replies.length > 0 ? "" : " This exact query is not cached, so only local notes are shown.";
+  const warnings = [
+    `Remote notes could not be looked up: ${reply.reason}.${uncached}`,
+    ...problems.map((problem) => `The remote cache could not be read: ${problem}`),
+  ];
+  return { value: withWarnings(value, warnings), replies, provider };
+}

@@ -1,0 +1,5 @@
+import type { SharedQuery } from "../context-sharing.ts";
+
+export function queryKey({ namespace, params }: SharedQuery): string {
+  return JSON.stringify([namespace, Object.entries(params).sort(([a], [b]) => (a < b ? -1 : 1))]);
+}
