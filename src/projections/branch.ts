@@ -54,11 +54,15 @@ export class Branch {
   readonly edits = new Map<string, { replacement: ContextEditEntry["replacement"]; position: number }>();
   /** The position of the last cut or edit: the context before it is not a prefix of the context after it. */
   rewrittenAt = -1;
+  /** The host holds nothing from before this position, and nothing stands in for it. */
+  clearedAt = 0;
   /** For custom messages that history does not show as the user's, by entry id. "none" is no history item. */
   readonly historyRoles = new Map<string, "developer" | "none">();
   /** Entries off the branch that history shows ahead of the entry at `position`. */
   readonly archives: { position: number; entries(): readonly SessionEntry[] }[] = [];
   readonly translators: readonly Translator[];
+  /** Finds entries off the branch. Set it when the translators were made for another session file. */
+  lookup: ((id: string) => SessionEntry | undefined) | undefined;
   readonly #positions = new Map<string, number>();
   readonly #eventsAt = new Map<number, Recorded[]>();
 
@@ -79,6 +83,12 @@ export class Branch {
     if (cut) this.cuts.push(cut, ...this.#briefInPlaceOf(cut));
     if (entry.type === "context_edit") this.edits.set(entry.targetId, { replacement: entry.replacement, position });
     if (cut || entry.type === "context_edit") this.rewrittenAt = position;
+  }
+
+  /** For a translator: the host emptied its context at the last entry. */
+  markCleared(): void {
+    this.clearedAt = this.entries.length - 1;
+    this.rewrittenAt = this.clearedAt;
   }
 
   positionOf(id: string | undefined): number | undefined {

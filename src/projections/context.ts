@@ -138,7 +138,7 @@ function addHead(context: Context, branch: Branch, cut: Cut, native: Cut | undef
 export function buildContext(branch: Branch): Context {
   const context = new Context();
   const cut = branch.cuts.at(-1);
-  if (!cut) return extendContext(context, branch, 0);
+  if (!cut || cut.position < branch.clearedAt) return extendContext(context, branch, branch.clearedAt);
   const native = branch.cuts.findLast((each) => each.native);
   addHead(context, branch, cut, native);
 

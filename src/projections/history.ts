@@ -66,7 +66,7 @@ export function historyMessage({ branch }: Ledger, position: number): AgentMessa
 function roleOf({ branch }: Ledger, position: number, message: AgentMessage): string {
   if (message.role === "custom") return branch.historyRoles.get(branch.idAt(position)) ?? "user";
   if (message.role === "toolResult") return "tool";
-  return message.role === "assistant" || message.role === "system" ? message.role : "user";
+  return ["assistant", "system", "developer"].includes(message.role) ? message.role : "user";
 }
 
 function toolNamesOf(message: AgentMessage): string[] {
@@ -105,7 +105,18 @@ function passes(message: AgentMessage, role: string, filter: HistoryFilter): boo
 
 type Row = HistoryPage["items"][number];
 
-/** Walks the filtered items until a page is full. `rowOf` gives undefined for an item that does not match. */
+/** One page from the rows that start at the filter's offset. A row beyond the limit shows that there are more. */
+export function pageOf(rows: readonly Row[], { limit, offset = 0 }: HistoryFilter): HistoryPage {
+  let chars = 200;
+  const end = rows.findIndex((row, index) => {
+    chars += JSON.stringify(row).length + 1;
+    return index === limit || (index > 0 && chars > PAGE_CHARS);
+  });
+  if (end < 0) return { items: [...rows], truncated: false };
+  return { items: rows.slice(0, end), truncated: true, next_offset: offset + end };
+}
+
+/** Walks the filtered items until a page is full. */
 function page(
   ledger: Ledger,
   filter: HistoryFilter,
@@ -114,22 +125,16 @@ function page(
 ): HistoryPage {
   const [from, to] = windowSpan(ledger, filter.window_id);
   const skipped = filter.offset ?? 0;
-  const items: Row[] = [];
+  const rows: Row[] = [];
   let seen = 0;
-  let chars = 200;
-  for (let step = 0; step < to - from; step++) {
+  for (let step = 0; step < to - from && rows.length <= filter.limit; step++) {
     const position = filter.recent_first ? to - 1 - step : from + step;
     const message = historyMessage(ledger, position);
     if (!message || !passes(message, roleOf(ledger, position, message), filter)) continue;
     if (!matches(message) || seen++ < skipped) continue;
-    const row = rowOf(position, message);
-    chars += JSON.stringify(row).length + 1;
-    if (items.length === filter.limit || (items.length > 0 && chars > PAGE_CHARS)) {
-      return { items, truncated: true, next_offset: skipped + items.length };
-    }
-    items.push(row);
+    rows.push(rowOf(position, message));
   }
-  return { items, truncated: false };
+  return pageOf(rows, filter);
 }
 
 export function listWindows(source: Ledger, query: { limit: number; recent_first?: boolean }): object {

@@ -34,7 +34,7 @@ function archivedEntries(manifest: Static<typeof Manifest>, lookup: EntryLookup,
 export function archiveReader(lookup: EntryLookup): Reader {
   return reader("PCC archive", Manifest, (manifest, branch) => {
     const position = branch.positionOf(manifest.summaryEntryId) ?? branch.entries.length - 1;
-    branch.archives.push({ position, entries: () => archivedEntries(manifest, lookup, new Set()) });
+    branch.archives.push({ position, entries: () => archivedEntries(manifest, branch.lookup ?? lookup, new Set()) });
     return [];
   });
 }

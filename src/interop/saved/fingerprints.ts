@@ -12,6 +12,18 @@ const HASHED_TEXT: Record<number, (message: AgentMessage) => string> = {
   },
 };
 
+/** OMP gives these messages more fields, and the hash depends on their order. Pi's entries have none of them. */
+function asTheHostHeldIt(message: AgentMessage, entry: object | undefined): AgentMessage {
+  const { attribution, shortSummary, tokensAfter, method, warning } = entry as Record<string, unknown>;
+  if (message.role === "custom") {
+    const { timestamp, ...head } = message;
+    return { ...head, attribution, timestamp } as AgentMessage;
+  }
+  if (message.role !== "compactionSummary") return message;
+  const { role, summary, tokensBefore, timestamp } = message;
+  return { role, summary, shortSummary, tokensBefore, tokensAfter, method, warning, timestamp } as AgentMessage;
+}
+
 /** Finds the entries behind fingerprints. A message is hashed once for each format, and only when one is asked for. */
 export class Fingerprints {
   readonly #branch: Branch;
@@ -37,7 +49,10 @@ export class Fingerprints {
     this.#hashedTo.set(digits, branch.entries.length);
     const add = (position: number, message = branch.messageAt(position)): void => {
       if (!message) return;
-      const fingerprint = createHash("sha256").update(hashedText(message)).digest("hex").slice(0, digits);
+      const fingerprint = createHash("sha256")
+        .update(hashedText(asTheHostHeldIt(message, branch.entries[position])))
+        .digest("hex")
+        .slice(0, digits);
       const id = branch.idAt(position);
       if (!this.#ids.get(fingerprint)?.push(id)) this.#ids.set(fingerprint, [id]);
     };
