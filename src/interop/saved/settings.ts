@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
+import { isJsonObject, type JsonObject, messageOf, readConfig } from "../../host/config-file.ts";
+import type { Runtime } from "../../host/runtime.ts";
+import { checkSetting, type SettingKey, saveSettings, settingsPath } from "../../host/settings.ts";
+
+const PCC_FILE = "pi-codex-conversion.json";
+const DEFAULT_IDLE_MINUTES = 25;
+
+function section(file: JsonObject, name: string): JsonObject {
+  return isJsonObject(file[name]) ? file[name] : {};
+}
+
+/** Undefined when the file does not say. Its older form has two keys for this. */
+function continuityOf({ continuity, contextManagement }: JsonObject, hybrid: unknown): unknown {
+  if (continuity !== undefined || contextManagement === undefined) return continuity;
+  if (!["local", "tree", "remote"].includes(contextManagement as string)) return "compaction";
+  return hybrid === true ? "notes-and-compaction" : "notes";
+}
+
+/** Our settings for PCC's files, of which a later one wins. Undefined unless PCC kept continuity by notes. */
+function translate(files: readonly JsonObject[]): JsonObject | undefined {
+  const sections = files.map((file) => section(file, "compaction"));
+  const compaction: JsonObject = Object.assign({}, ...sections);
+  const continuity = sections
+    .map((each) => continuityOf(each, compaction.hybridCompaction))
+    .findLast((each) => each !== undefined);
+  if (continuity !== "notes" && continuity !== "notes-and-compaction") return undefined;
+  const display: JsonObject = Object.assign(
+    {},
+    ...files.flatMap((file) => [section(file, "ui"), section(file, "display")]),
+  );
+  const { idleNotesRollover: idle, newWindowRequests, taskBoundaryReminder, shareSubagentContext } = compaction;
+  const found = {
+    normalCompaction: continuity === "notes-and-compaction",
+    idleMinutes: idle === true ? DEFAULT_IDLE_MINUTES : idle,
+    newWindowRequests,
+    taskBoundaryReminder,
+    shareSubagentContext,
+    noteSaveMarkers: display.noteSaveMarkers,
+  };
+  return Object.fromEntries(Object.entries(found).filter(([key, value]) => !checkSetting(key as SettingKey, value)));
+}
+
+/** Only while we have no settings file. PCC's files are never changed. */
+export function takeOverPccSettings(runtime: Runtime, ctx: ExtensionContext): void {
+  if (existsSync(settingsPath())) return;
+  const folders = [getAgentDir(), ...(ctx.isProjectTrusted() ? [join(ctx.cwd, ".pi")] : [])];
+  const files = folders.map((folder) => readConfig(join(folder, PCC_FILE)));
+  // Taking over half of the settings would be final, because our file would then exist.
+  const problem = files.find((file) => file.problem)?.problem;
+  if (problem) runtime.tellOnce(ctx, [`PCC's settings were not taken over. ${problem}`]);
+  const settings = problem ? undefined : translate(files.map(({ value }) => value));
+  if (!settings) return;
+  try {
+    saveSettings(settings);
+    runtime.tell(ctx, `PCC's notes settings were copied to ${settingsPath()}. /notes changes them.`, "info");
+  } catch (error) {
+    runtime.tellOnce(ctx, [`PCC's settings were not taken over. ${messageOf(error)}`]);
+  }
+}
