@@ -1,7 +1,10 @@
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+import { matchItems } from "../projections/match.ts";
+import { contentOf } from "../projections/messages.ts";
 import { projectRequest } from "../projections/project.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/summarizer-input.ts";
+import type { View } from "../projections/view.ts";
 import { IS_FULL_HOST } from "./capabilities.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -14,17 +17,42 @@ export function filterCompaction(
   Object.assign(preparation, managedCompactionInput(runtime.ledger(ctx), preparation));
 }
 
+function isSameMessage(live: AgentMessage, saved: AgentMessage): boolean {
+  if (live.role !== saved.role) return false;
+  if (live.role === "custom") return contentOf(live) === contentOf(saved);
+  return live.role === "compactionSummary" || live.timestamp === saved.timestamp;
+}
+
+/**
+ * A limited host's live messages can differ from its entries: a custom message or a summary has another time, a reply
+ * lacks its unanswered calls. A rule would miss such a message, so its saved form takes its place.
+ */
+function asSaved({ context, fates }: View, messages: AgentMessage[]): AgentMessage[] {
+  if (fates.size === 0 && context.cut?.native !== false) return messages;
+  const matched = matchItems(messages, context.held);
+  if (matched === context.held) return messages;
+  const found = new Set(matched);
+  const missed = context.held.filter((item) => !found.has(item));
+  return messages.map((message, index) => {
+    const at = matched[index] ? -1 : missed.findIndex((item) => isSameMessage(message, item.message));
+    const [item] = at < 0 ? [] : missed.splice(at, 1);
+    return item && (!item.unit || fates.has(item.unit)) ? item.message : message;
+  });
+}
+
 /** Applies the projection to requests and to `/tree` summaries. These hooks decide nothing. */
 export function applyProjection(runtime: Runtime): void {
   const { pi } = runtime;
-  const project = (
-    { messages }: { messages: AgentMessage[] },
-    ctx: ExtensionContext,
-  ): { messages: AgentMessage[] } => ({
-    messages: projectRequest(runtime.ledger(ctx).view, messages),
-  });
-  if (IS_FULL_HOST) pi.on("context_with_system", project);
-  else pi.on("context", project);
+  if (IS_FULL_HOST) {
+    pi.on("context_with_system", ({ messages }, ctx) => ({
+      messages: projectRequest(runtime.ledger(ctx).view, messages),
+    }));
+  } else {
+    pi.on("context", ({ messages }, ctx) => {
+      const { view } = runtime.ledger(ctx);
+      return { messages: projectRequest(view, asSaved(view, messages)) };
+    });
+  }
 
   pi.on("session_before_tree", ({ preparation }, ctx) => {
     const entries = preparation.entriesToSummarize;
