@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Sqlite, { type Database } from "better-sqlite3";
@@ -90,6 +90,8 @@ export class Connection {
     }
     this.close();
     this.#createIfMissing();
+    // SQLite would open a read-only file, and leave read-only logs that outlast the user's `chmod`.
+    accessSync(this.#path, constants.W_OK);
     const db = new Sqlite(this.#path, { timeout: SQLITE_WAIT_MS, fileMustExist: true });
     this.#open = { db, identity: "not ready" };
     prepareSchema(db);
