@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { getCurrentTools } from "@earendil-works/pi-ai";
@@ -132,6 +133,29 @@ describe("history", () => {
       { type: "context_edit", targetId: "a-4", replacement: null },
     ]);
     expect(await found(pi, "kiwi", { scope })).toEqual(["kiwi unhidden"]);
+  });
+
+  test("sessions of the older packages keep their rules, notes and archived windows", async () => {
+    const pi = await startPi(ON);
+    const custom = (customType, data) => ({ type: "custom", customType, data });
+    const hidden = { ...user("kiwi hidden").message, timestamp: Date.parse("2026-03-01") };
+    const fingerprint = createHash("sha256").update(JSON.stringify(hidden)).digest("hex").slice(0, 32);
+    const revision = { id: "r", path: "plan.md", text: "old plan", mode: "replace", createdAt: 1, updatedAt: 1 };
+    other(pi, "a", "2026-03-01", [
+      user("kiwi hidden"),
+      custom("pi-context-manager-state", { hidden: [fingerprint], removed: [], summaries: [] }),
+      user("kiwi archived"),
+      { type: "branch_summary", summary: "left behind", fromId: "a-2", parentId: "a-1" },
+      custom("codex-context-tree-archive", {
+        protocol: 1,
+        summaryEntryId: "a-3",
+        archivedLeafId: "a-2",
+        branchBaseId: "a-1",
+      }),
+      custom("notes-compaction:note:v1", { protocol: 1, sessionId: "a", windowId: "w", runId: "r", revision }),
+    ]);
+    expect(await found(pi, "kiwi", { scope })).toEqual(["kiwi archived"]);
+    expect((await ask(pi, "notes", { action: "read", path: "plan.md", scope })).file.content).toBe("old plan");
   });
 
   test("a session that changes is read again", async () => {

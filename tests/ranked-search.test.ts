@@ -144,6 +144,20 @@ describe("what it covers", () => {
     expect(await search(pi, "kiwi", { window_id: "session:s" })).toMatchObject({ search_mode: "literal" });
   });
 
+  test("a window that PCC archived on a side branch", async () => {
+    const manifest = { protocol: 1, summaryEntryId: "s-2", archivedLeafId: "s-1", branchBaseId: "s-0" };
+    const pi = await resume([
+      user("kiwi base"),
+      user("kiwi archived"),
+      { type: "branch_summary", summary: "left behind", fromId: "s-1", parentId: "s-0" },
+      { type: "custom", customType: "codex-context-tree-archive", data: manifest },
+      user("kiwi last"),
+      rollover("w0", "w1"),
+      user("kiwi live"),
+    ]);
+    expect(await found(pi, "KIWI")).toEqual(["kiwi base", "kiwi archived", "kiwi last"]);
+  });
+
   test("only the selected branch", async () => {
     const pi = await resume([user("kiwi trunk"), assistant("ok"), user("kiwi left"), rollover("w0", "w1")]);
     expect(await found(pi, "kiwi")).toEqual(["kiwi trunk", "kiwi left"]);

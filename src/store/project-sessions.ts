@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { getAgentDir, type SessionEntry, type SessionHeader } from "@earendil-works/pi-coding-agent";
+import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
 import { LEDGER_TYPE } from "../events/schema.ts";
 import { HISTORY, MANAGE_CONTEXT } from "../events/tool-names.ts";
 import type { Translator } from "../projections/branch.ts";
@@ -11,14 +11,6 @@ import { nestedCallsOf } from "../projections/messages.ts";
 import { oneLine } from "../projections/text.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { readSavedSession, readSessionHeader } from "./saved-session.ts";
-
-/** Where Pi saves a directory's sessions unless told otherwise. Pi does not export its own function for this. */
-export function defaultSessionDir(cwd: string): string {
-  const name = resolve(cwd)
-    .replace(/^[/\\]/, "")
-    .replace(/[/\\:]/g, "-");
-  return join(getAgentDir(), "sessions", `--${name}--`);
-}
 
 /** Listings, notices and history results quote other messages, so they could bring a hidden one back. */
 function quotesOthers(entry: SessionEntry): boolean {
@@ -64,6 +56,7 @@ export class ProjectSession {
     if (known) return known;
     const saved = await readSavedSession(this.file, signal);
     const ledger = new Ledger(saved.header.id, this.#translators).advance(saved.branch());
+    ledger.branch.lookup = saved.entry;
     conceal(withArchives(ledger));
     const name = saved.entries.findLast((entry) => entry.type === "session_info")?.name;
     this.name = typeof name === "string" ? oneLine(name, 80) : undefined;

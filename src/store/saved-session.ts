@@ -1,8 +1,10 @@
 // Reads session files without Pi's SessionManager, whose `open` rewrites an old or unfinished file in place.
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { join, resolve } from "node:path";
 import {
   type FileEntry,
+  getAgentDir,
   migrateSessionEntries,
   parseSessionEntries,
   type SessionEntry,
@@ -17,8 +19,17 @@ export interface SavedSession {
   header: SessionHeader;
   /** Every entry in file order, in Pi's current format. */
   entries: SessionEntry[];
+  entry(id: string): SessionEntry | undefined;
   /** From the root to a leaf: by default the last entry, as Pi resumes it. Empty for an unknown leaf. */
   branch(leafId?: string): SessionEntry[];
+}
+
+/** Where Pi saves a directory's sessions unless told otherwise. Pi does not export its own function for this. */
+export function defaultSessionDir(cwd: string): string {
+  const name = resolve(cwd)
+    .replace(/^[/\\]/, "")
+    .replace(/[/\\:]/g, "-");
+  return join(getAgentDir(), "sessions", `--${name}--`);
 }
 
 function parseLines(text: string): FileEntry[] {
@@ -52,14 +63,10 @@ function giveStableIds(sessionId: string, entries: SessionEntry[]): void {
   }
 }
 
-function branchOf(entries: readonly SessionEntry[], leafId: string | undefined): SessionEntry[] {
-  const unvisited = new Map<unknown, SessionEntry>(entries.map((entry) => [entry.id, entry]));
-  const branch: SessionEntry[] = [];
-  for (let entry = unvisited.get(leafId); entry; entry = unvisited.get(entry.parentId)) {
-    unvisited.delete(entry.id);
-    branch.push(entry);
-  }
-  return branch.reverse();
+function branchOf(byId: ReadonlyMap<unknown, SessionEntry>, leafId: string | undefined): SessionEntry[] {
+  const branch = new Set<SessionEntry>();
+  for (let entry = byId.get(leafId); entry && !branch.has(entry); entry = byId.get(entry.parentId)) branch.add(entry);
+  return [...branch].reverse();
 }
 
 /** Reads no further than the first entry. Undefined when the file is not a session. */
@@ -80,5 +87,11 @@ export async function readSavedSession(file: string, signal?: AbortSignal): Prom
   migrateSessionEntries(lines);
   const entries = lines.filter((line): line is SessionEntry => line.type !== "session" && typeof line.id === "string");
   if (!hadIds) giveStableIds(header.id, entries);
-  return { header, entries, branch: (leafId = entries.at(-1)?.id) => branchOf(entries, leafId) };
+  const byId = new Map(entries.map((entry) => [entry.id, entry]));
+  return {
+    header,
+    entries,
+    entry: (id) => byId.get(id),
+    branch: (leafId = entries.at(-1)?.id) => branchOf(byId, leafId),
+  };
 }

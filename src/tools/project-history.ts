@@ -3,6 +3,7 @@ import {
   type HistoryPage,
   listItems,
   listWindows,
+  pageOf,
   readItem,
   searchItems,
   withArchives,
@@ -10,7 +11,6 @@ import {
 import type { Ledger } from "../projections/ledger.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
 import type { HistoryRequest } from "./grammars.ts";
-import { pageOf } from "./paging.ts";
 import { originOf, scanProject } from "./project-scan.ts";
 import type { Scope } from "./scope.ts";
 

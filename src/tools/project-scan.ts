@@ -1,7 +1,8 @@
 import { messageOf } from "../host/config-file.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { clip, count, oneLine } from "../projections/text.ts";
-import { defaultSessionDir, type ProjectSession, ProjectSessions } from "../store/project-sessions.ts";
+import { type ProjectSession, ProjectSessions } from "../store/project-sessions.ts";
+import { defaultSessionDir } from "../store/saved-session.ts";
 import type { Call } from "./answers.ts";
 
 const MAX_WARNINGS = 3;

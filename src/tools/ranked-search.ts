@@ -6,6 +6,7 @@ import {
   excerptRow,
   type HistoryPage,
   historyMessage,
+  pageOf,
   searchItems,
   windowSpan,
   withArchives,
@@ -19,7 +20,6 @@ import type { Span } from "../store/terms.ts";
 import { awaited } from "../store/worker-client.ts";
 import type { Call } from "./answers.ts";
 import type { HistoryRequest } from "./grammars.ts";
-import { pageOf } from "./paging.ts";
 
 type Search = Extract<HistoryRequest, { action: "search" }>;
 
