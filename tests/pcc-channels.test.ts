@@ -52,6 +52,19 @@ describe("the owner channel", () => {
     expect(early.projection.protocol).toBe(1);
   });
 
+  test("while pi-notes-compaction is still installed, the channels are left to it", async () => {
+    const theirs = { protocol: 1 };
+    const oldPackage = (api) => {
+      const offer = () => api.events.emit("pi-notes-compaction:context-sharing:available", theirs);
+      api.registerTool({ name: "notes", label: "notes", description: "Theirs.", parameters: {}, execute() {} });
+      api.events.on("pi-notes-compaction:context-sharing:request", offer);
+    };
+    const pi = await startWithNeighbour({ after: [oldPackage] });
+    expect(pi.neighbour.sharing.service).toBe(theirs);
+    expect(askOwner(pi.neighbour.api, pi.neighbour.ctx)).toEqual({});
+    expect(collect(pi.neighbour.api, "compaction-preparation")).toEqual([]);
+  });
+
   test("the owner knows the window, the notes, and whether it can be bound", async () => {
     const pi = await startWithNeighbour();
     const { ctx } = pi.neighbour;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { exec, startWithPcc, wait } from "./peer-support/pcc.ts";
-import { emit, filler, newContext } from "./support/harness.ts";
+import { emit, filler, newContext, startPi } from "./support/harness.ts";
 
 const WRITE = 'await tools.notes({ action: "write", path: "plan.md", text: "PLAN" });';
 const BAD_WRITE = 'await tools.notes({ action: "write", path: "plan.md" }).catch(() => {});';
@@ -30,6 +30,13 @@ describe("registration", () => {
     expect([pi.pcc.offer.isActive(), pi.pcc.refreshes]).toEqual([true, 1]);
     expect(pi.pcc.offer.provider().map(({ tool }) => tool.name)).toEqual(["notes"]);
     await pi.restart({}, () => expect(pi.pcc.offer).toBeUndefined());
+  });
+
+  test("/notes says what is there, and what is not", async () => {
+    const [withPcc, without] = [await startWithPcc(), await startPi()];
+    for (const pi of [withPcc, without]) await pi.command("/notes");
+    expect(withPcc.told.join()).toMatch(/does not use the Codex API[\s\S]*Code Mode: notes and history are offered/);
+    expect(without.told.join()).toMatch(/no live router[\s\S]*\(PCC\) is not loaded/);
   });
 
   test("windows work when PCC serves the tools through exec alone", async () => {

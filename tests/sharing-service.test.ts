@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { connectNotesContextSharing } from "../src/interop/context-sharing.ts";
+import { connectNotesContextSharing } from "../src/interop/context-sharing.mjs";
 import { connect, spawn, startAgent, threadOf } from "./peer-support/family.ts";
 import { read, serviceOf, startWithNeighbour, write } from "./peer-support/neighbour.ts";
 import { call, emit, extendsRequest, newContext, save } from "./support/harness.ts";

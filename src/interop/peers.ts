@@ -1,7 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Parts } from "../parts.ts";
 import { count } from "../projections/text.ts";
-import { SHARING_AVAILABLE_CHANNEL, SHARING_REQUEST_CHANNEL } from "./context-sharing.ts";
+import { SHARING_AVAILABLE_CHANNEL, SHARING_REQUEST_CHANNEL } from "./context-sharing.mjs";
 import { connectPcc } from "./pcc/channels.ts";
 import { Pcc } from "./pcc/module.ts";
 import { remoteObstacle } from "./remote/availability.ts";

@@ -1,4 +1,4 @@
-import { connectNotesContextSharing } from "../../src/interop/context-sharing.ts";
+import { connectNotesContextSharing } from "../../src/interop/context-sharing.mjs";
 import { startPi } from "../support/harness.ts";
 
 /** Starts Pi with a second extension beside the package. `pi.neighbour` is that extension's `api`, `ctx` and `sharing`. */

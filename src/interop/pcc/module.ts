@@ -73,7 +73,7 @@ export class Pcc {
 
 /** The URL of the PCC that Pi has loaded. It need not be installed anywhere that this package can import from. */
 export function loadedPcc(pi: ExtensionAPI): string | undefined {
-  const path = [...pi.getAllTools(), ...pi.getCommands()]
+  const path = [...pi.getAllTools(), ...pi.getCommands().filter(({ source }) => source === "extension")]
     .map(({ sourceInfo }) => sourceInfo.path)
     .find((each) => PACKAGE_FOLDER.test(each));
   return path && pathToFileURL(path).href;

@@ -2,21 +2,21 @@ import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { Ledger } from "../../projections/ledger.ts";
 import { projectRequest } from "../../projections/project.ts";
-import type { SharedQuery } from "../context-sharing.ts";
+import type { SharedQuery } from "../context-sharing.mjs";
 import { exportNotes } from "../sharing/attachments.ts";
 import type { Peer } from "../sharing/peer.ts";
 import { canBind, executeHere } from "../sharing/service.ts";
 import { liveEntries } from "./live-entries.ts";
 
+const projected = new WeakMap<readonly SessionEntry[], Ledger>();
+
 /** Entries that end where the live branch does are that branch, or the part of it that `projectBranch` gave. */
-export function ledgerOf({ runtime }: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): Ledger {
+function ledgerOf({ runtime }: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): Ledger {
   const live = ctx && runtime.ledger(ctx);
   const last = entries.at(-1)?.id;
   const isLive = live && (last === live.branch.entries.at(-1)?.id || projected.get(entries) === live);
   return isLive ? live : new Ledger(live?.sessionId ?? "", runtime.journal.translators).advance(entries);
 }
-
-const projected = new WeakMap<readonly SessionEntry[], Ledger>();
 
 export function projectBranch(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): SessionEntry[] {
   const ledger = ledgerOf(peer, entries, ctx);
@@ -48,7 +48,7 @@ export function ownerFor(peer: Peer, current: ExtensionContext | undefined): obj
     },
     projectBranch: (entries: readonly SessionEntry[]) => projectBranch(peer, entries, current),
     canBind: (ctx: ExtensionContext, entries?: readonly SessionEntry[]) =>
-      canBind(ctx, entries ?? ctx.sessionManager.getEntries()),
+      !peer.links.read(ctx).saved && canBind(ctx, entries ?? ctx.sessionManager.getEntries()),
     snapshotNotes: (entries: readonly SessionEntry[], agentName: string) =>
       exportNotes(ledgerOf(peer, entries, current).state.notes, agentName),
     executeShared(query: SharedQuery, callId: string, ctx: ExtensionContext, signal?: AbortSignal) {

@@ -1,5 +1,5 @@
 import { formatNumber } from "../../projections/text.ts";
-import type { SharedQuery } from "../context-sharing.ts";
+import type { SharedQuery } from "../context-sharing.mjs";
 import { interruption, type Obstacle, type Provider } from "./provider.ts";
 import { ciphertextOf, type Reply, type Source } from "./reply.ts";
 

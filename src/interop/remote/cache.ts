@@ -3,7 +3,7 @@ import { Value } from "@sinclair/typebox/value";
 import { TimeMs } from "../../events/schema.ts";
 import { messageOf } from "../../host/config-file.ts";
 import type { CachedResponse } from "../../store/store.ts";
-import type { SharedQuery } from "../context-sharing.ts";
+import type { SharedQuery } from "../context-sharing.mjs";
 import { CACHE_ENTRY } from "../sharing/links.ts";
 import type { Peer } from "../sharing/peer.ts";
 import { legacyResponses } from "./legacy-cache.ts";

@@ -1,7 +1,7 @@
 import { messageOf } from "../../host/config-file.ts";
 import type { Notes } from "../../reducers/notes.ts";
 import { type NotesRead, targetOf } from "../../tools/notes.ts";
-import type { AgentIdentity } from "../context-sharing.ts";
+import type { AgentIdentity } from "../context-sharing.mjs";
 import { relativePath } from "../saved/snapshot.ts";
 import { treeName } from "../sharing/identity.ts";
 import type { Caller, Peer } from "../sharing/peer.ts";

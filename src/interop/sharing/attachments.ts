@@ -8,7 +8,7 @@ import type { Notes } from "../../reducers/notes.ts";
 import { accepted } from "../../tools/answers.ts";
 import { NOTES_GRAMMAR } from "../../tools/grammars.ts";
 import { isWrite, type NotesRead, queryNotes, targetOf } from "../../tools/notes.ts";
-import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.ts";
+import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.mjs";
 import { parseSnapshot, type Snapshot, snapshotNotes } from "../saved/snapshot.ts";
 import { Identity, isNamed, quoted } from "./identity.ts";
 import { parseParams } from "./wire.ts";

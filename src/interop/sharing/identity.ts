@@ -3,7 +3,7 @@ import { Value } from "@sinclair/typebox/value";
 import { oneOf } from "../../events/schema.ts";
 import { ROOT_AGENT } from "../../projections/notes.ts";
 import { clip } from "../../projections/text.ts";
-import type { AgentBinding, AgentIdentity } from "../context-sharing.ts";
+import type { AgentBinding, AgentIdentity } from "../context-sharing.mjs";
 
 export const IDENTITY_ENTRY = "codex-context-agent";
 

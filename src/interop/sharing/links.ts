@@ -2,7 +2,7 @@ import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-a
 import { type Static, Type } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
 import { oneOf } from "../../events/schema.ts";
-import type { AgentIdentity } from "../context-sharing.ts";
+import type { AgentIdentity } from "../context-sharing.mjs";
 import { AgentName, IDENTITY_ENTRY, Identity, isIdentity, rootIdentity } from "./identity.ts";
 
 /** Says that a session has cached remote replies. A fork inherits it, and with it the use of that cache. */

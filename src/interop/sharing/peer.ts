@@ -1,7 +1,7 @@
 import type { Runtime } from "../../host/runtime.ts";
 import type { Store } from "../../store/store.ts";
 import type { Call } from "../../tools/answers.ts";
-import type { ContextRouter } from "../context-sharing.ts";
+import type { ContextRouter } from "../context-sharing.mjs";
 import type { Pcc } from "../pcc/module.ts";
 import type { LiveLinks } from "./links.ts";
 

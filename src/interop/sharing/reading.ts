@@ -2,7 +2,7 @@ import type { Notes } from "../../reducers/notes.ts";
 import { lazily } from "../../store/lazily.ts";
 import type { Answer } from "../../tools/answers.ts";
 import { type NotesRead, queryNotes } from "../../tools/notes.ts";
-import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.ts";
+import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.mjs";
 import { mayHaveRemoteNotes } from "../remote/availability.ts";
 import type { Lookup } from "../remote/lookup.ts";
 import type { Caller, Peer } from "./peer.ts";

@@ -1,6 +1,6 @@
 import { isJsonObject } from "../../host/config-file.ts";
 import { ROOT_AGENT } from "../../projections/notes.ts";
-import type { AgentIdentity } from "../context-sharing.ts";
+import type { AgentIdentity } from "../context-sharing.mjs";
 import { isNamed, isWithin, parentName, treeName } from "./identity.ts";
 import type { Attachment, ChildLink, Links } from "./links.ts";
 import { MissingSession, openSavedAgent, type SavedAgent } from "./saved-agent.ts";

@@ -7,7 +7,7 @@ import type { Answer } from "../../tools/answers.ts";
 import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
 import { isWrite, type NotesRead } from "../../tools/notes.ts";
-import type { AgentIdentity, SharedQuery } from "../context-sharing.ts";
+import type { AgentIdentity, SharedQuery } from "../context-sharing.mjs";
 import { unpackReplies } from "../remote/reply.ts";
 import { snapshotNotes } from "../saved/snapshot.ts";
 import { checkAttachedNotes, isRemoteReference } from "./attachments.ts";

@@ -1,7 +1,7 @@
 import { HISTORY_GRAMMAR, NOTES_GRAMMAR } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
 import { isWrite, targetOf, writeNote } from "../../tools/notes.ts";
-import type { AgentIdentity, SharedQuery, SharedRequest, SharedResult } from "../context-sharing.ts";
+import type { AgentIdentity, SharedQuery, SharedRequest, SharedResult } from "../context-sharing.mjs";
 import type { Lookup } from "../remote/lookup.ts";
 import { packReplies } from "../remote/reply.ts";
 import { isRemoteReference, parseRead } from "./attachments.ts";

@@ -11,7 +11,7 @@ import type {
   ContextSharingService,
   SharedRequest,
   SharedResult,
-} from "../context-sharing.ts";
+} from "../context-sharing.mjs";
 import type { Scope } from "../remote/provider.ts";
 import { savedFormatTranslators } from "../saved/translators.ts";
 import { checkAttachedNotes, exportNotes, isRemoteReference, querySnapshot } from "./attachments.ts";

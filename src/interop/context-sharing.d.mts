@@ -1,8 +1,7 @@
-// The public entry point for extensions that start or link agents. It imports types only, so it costs them nothing.
 import type { AgentToolResult, ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 
-export const SHARING_REQUEST_CHANNEL = "pi-notes-compaction:context-sharing:request";
-export const SHARING_AVAILABLE_CHANNEL = "pi-notes-compaction:context-sharing:available";
+export const SHARING_REQUEST_CHANNEL: string;
+export const SHARING_AVAILABLE_CHANNEL: string;
 
 /** A place in a family, before a session takes it. */
 export interface AgentBinding {
@@ -102,19 +101,4 @@ export interface ContextSharingService {
 export function connectNotesContextSharing(pi: Pick<ExtensionAPI, "events">): {
   readonly service: ContextSharingService | undefined;
   dispose(): void;
-} {
-  let service: ContextSharingService | undefined;
-  const stopListening = pi.events.on(SHARING_AVAILABLE_CHANNEL, (offer) => {
-    if ((offer as ContextSharingService | null | undefined)?.protocol === 1) service = offer as ContextSharingService;
-  });
-  pi.events.emit(SHARING_REQUEST_CHANNEL, { protocol: 1 });
-  return {
-    get service() {
-      return service;
-    },
-    dispose() {
-      stopListening();
-      service = undefined;
-    },
-  };
-}
+};
