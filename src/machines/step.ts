@@ -7,6 +7,8 @@ export interface Step<Observation, Action> {
   next(observation: Observation): Step<Observation, Action>;
 }
 
+const started = new Map<AnyStateMachine, unknown>();
+
 /**
  * Starts a machine that is stepped with XState's pure `transition`. Observations and states are few, so each
  * transition is computed once: a replay of a long session then costs a map lookup for each entry.
@@ -14,6 +16,7 @@ export interface Step<Observation, Action> {
 export function start<Observation extends EventObject, Action extends string>(
   machine: AnyStateMachine,
 ): Step<Observation, Action> {
+  if (started.has(machine)) return started.get(machine) as Step<Observation, Action>;
   const exits = new Map<string, Map<string, Step<Observation, Action>>>();
 
   function stepAt(snapshot: AnyMachineSnapshot, actions: Action[]): Step<Observation, Action> {
@@ -36,5 +39,7 @@ export function start<Observation extends EventObject, Action extends string>(
     return { snapshot, actions, next };
   }
 
-  return stepAt(initialTransition(machine)[0], []);
+  const initial = stepAt(initialTransition(machine)[0], []);
+  started.set(machine, initial);
+  return initial;
 }

@@ -227,13 +227,13 @@ export class RealPi {
   #answer(request) {
     // Pi orders a reply and a compaction by their milliseconds, and a scripted reply takes none.
     advanceClock(2);
+    this.options.onRequest?.(request, this);
     if (request.kind === "summary") {
       this.summaries.push(request);
       return this.summaryReplies.shift() ?? `SUMMARY-${this.summaries.length}`;
     }
     this.requests.push(request);
     if (this.options.withPackage) this.problems.push(...requestFaults(request.messages));
-    this.options.onRequest?.(request, this);
     if (request.overflowed) return undefined;
     if (this.replies.length === 0 && !this.options.lenient)
       this.problems.push("the model was called more often than scripted");

@@ -1,0 +1,50 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { PACKAGE_ROOT } from "../support/real-pi.ts";
+import { simulate } from "./simulate.ts";
+
+test("a quick seeded run finds no fault", async () => {
+  const { steps, events } = await simulate({ seed: 1, runs: 12, shrink: false });
+  expect(steps).toBeGreaterThan(200);
+  const types = new Set(Object.keys(events).map((name) => name.split(" ")[0]));
+  expect([...types]).toEqual(
+    expect.arrayContaining(["hidden", "folded", "sealed", "rolled_over", "carried", "noticed"]),
+  );
+});
+
+/** A copy of the package with one line changed. */
+function withFault(file, right, wrong) {
+  const root = mkdtempSync(join(tmpdir(), "ledger-fault-"));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  for (const name of ["src", "skills", "bin", "package.json"])
+    cpSync(join(PACKAGE_ROOT, name), join(root, name), { recursive: true });
+  symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
+  const source = readFileSync(join(root, "src", file), "utf8");
+  expect(source).toContain(right);
+  writeFileSync(join(root, "src", file), source.replace(right, wrong));
+  return root;
+}
+
+test.each([
+  ["validity", "projections/project.ts", "return repair(managed);", "return managed;"],
+  ["privacy", "host/windows.ts", "filterCompaction(runtime, event, ctx);", ""],
+  ["task", "projections/brief.ts", "...section(HEADINGS.request, [request]),", ""],
+  ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
+  [
+    "prefix",
+    "projections/project.ts",
+    "repair(managed);",
+    "repair(managed.length > 9 ? managed.toSpliced(2, 2) : managed);",
+  ],
+  ["replay", "host/journal.ts", "entry?.id === ledger.branch.entries.at(-1)?.id", "entry"],
+])("the %s checker catches a planted fault", async (checker, file, right, wrong) => {
+  const failure = await simulate({
+    seed: 1,
+    runs: 60,
+    shrink: false,
+    packageRoot: withFault(file, right, wrong),
+  }).catch((error) => error);
+  expect(failure.cause?.message).toContain(`[${checker}]`);
+});
