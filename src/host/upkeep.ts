@@ -26,9 +26,11 @@ export function announce(
   return undefined;
 }
 
-export function autoFold(runtime: Runtime, ctx: ExtensionContext, facts: Facts, sealing = false): void {
+/** Says whether it folded. */
+export function autoFold(runtime: Runtime, ctx: ExtensionContext, facts: Facts, sealing = false): boolean {
   const fold = runtime.settings.autoFold ? decideAutoFold(runtime.ledger(ctx), facts, sealing) : undefined;
   if (fold) runtime.journal.append(ctx, fold);
+  return fold !== undefined;
 }
 
 export function notice(
@@ -78,15 +80,9 @@ export function upkeep(runtime: Runtime, ctx: ExtensionContext, facts: Facts, ev
   if (anchor) return { cut: anchor };
 
   autoFold(runtime, ctx, facts);
-  if (
-    mayCut &&
-    settings.autoFold &&
-    needsSeal(runtime.ledger(ctx), facts.limits) &&
-    planSeal(runtime.ledger(ctx), facts)
-  ) {
-    // The seal breaks the cache, so whatever else can fold goes with it.
-    autoFold(runtime, ctx, facts, true);
-    return { cut: planSeal(runtime.ledger(ctx), facts) };
-  }
+  const due = mayCut && settings.autoFold && needsSeal(runtime.ledger(ctx), facts.limits);
+  const seal = due && planSeal(runtime.ledger(ctx), facts);
+  // The seal breaks the cache, so whatever else can fold goes with it.
+  if (seal) return { cut: autoFold(runtime, ctx, facts, true) ? planSeal(runtime.ledger(ctx), facts) : seal };
   return { messages: [notice(runtime, ctx, facts, false), reminder(runtime, ctx, facts, event), roles(runtime, ctx)] };
 }

@@ -1,5 +1,5 @@
 import { LEDGER_TYPE } from "../events/schema.ts";
-import type { Cut } from "./branch.ts";
+import type { Rules } from "../reducers/rules.ts";
 import { Context, cutMessage, extendContext, isExchange, type Unit } from "./context.ts";
 import { logOf } from "./fold-log.ts";
 import type { Ledger } from "./ledger.ts";
@@ -20,16 +20,32 @@ type Piece = { id: string; unit: Unit } & (
 
 const LOG_FENCE_CHARS = fence("folded", "", "").length + 1;
 
+/** The shortest log line: an id, a tool and an outcome. */
+const MIN_LOG_CHARS = 20;
+
 /** What the model saw since the last cut that still counts. An earlier seal is rebuilt, so that seals never nest. */
-function viewBefore(ledger: Ledger, keptFrom: number): View {
-  const { branch, state } = ledger;
-  const summarized = new Set([...state.rules.summaries.values()].flatMap((summary) => summary.ids));
-  const underRule = (cut: Cut): boolean =>
-    state.rules.marks.has(branch.idAt(cut.position)) || summarized.has(branch.idAt(cut.position));
-  const base = branch.cuts.findLast((cut) => cut.kind !== "seal" || underRule(cut));
+function viewBefore(ledger: Ledger, keptFrom: number, maxChars: number): View {
+  const { branch } = ledger;
+  const { rules } = ledger.state;
+  const summarized = new Set([...rules.summaries.values()].flatMap((summary) => summary.ids));
+  const underRule = (id: string): boolean => rules.marks.has(id) || summarized.has(id);
+  const base = branch.cuts.findLast((cut) => cut.kind !== "seal" || underRule(branch.idAt(cut.position)));
   const context = new Context();
   if (base) context.add(branch.idAt(base.position), base.position, cutMessage(branch, base));
-  return buildView(extendContext(context, branch, base?.keptFrom ?? 0, keptFrom), state.rules);
+
+  // Logs older than this cannot fit, and a long run has far more of them than of anything else.
+  let lines = maxChars / MIN_LOG_CHARS;
+  const logsFrom = branch.lastMessage((message) => message.role === "toolResult" && lines-- <= 0, keptFrom);
+  let skipping = false;
+  for (let position = base?.keptFrom ?? 0; position < keptFrom; position++) {
+    const id = branch.idAt(position);
+    const role = branch.messageAt(position)?.role;
+    if (role === "assistant") skipping = position < logsFrom && rules.folded.has(id) && !underRule(id);
+    if (!skipping || (role !== "assistant" && role !== "toolResult"))
+      extendContext(context, branch, position, position + 1);
+  }
+  // Every exchange becomes a log line here, so the view need not write logs of its own.
+  return buildView(context, { ...rules, folded: new Map() });
 }
 
 function messagePiece(view: View, unit: Unit, requestId: string): Piece | undefined {
@@ -49,7 +65,7 @@ function messagePiece(view: View, unit: Unit, requestId: string): Piece | undefi
     : { id, unit, rank: "reply", quote: quoteUnit(unit, message.role) };
 }
 
-function pieceOf(view: View, unit: Unit, requestId: string): Piece | undefined {
+function pieceOf(view: View, unit: Unit, requestId: string, folded: Rules["folded"]): Piece | undefined {
   const [{ id, message }] = unit.items;
   const fate = view.fates.get(unit);
   if (isMarked(fate) || unit.tokens === 0) return undefined;
@@ -60,7 +76,7 @@ function pieceOf(view: View, unit: Unit, requestId: string): Piece | undefined {
   if (isPinned(view.rules, unit) && message.role !== "user")
     return { id, unit, rank: "kept", quote: quoteUnit(unit, "pinned") };
   if (!isExchange(unit)) return messagePiece(view, unit, requestId);
-  return loadsSkill(unit) && !fate
+  return loadsSkill(unit) && !folded.has(id)
     ? { id, unit, rank: "kept", quote: quoteUnit(unit, "skill") }
     : { id, unit, rank: "log" };
 }
@@ -98,9 +114,9 @@ function render(pieces: readonly Piece[], chosen: Map<Piece, string>): string[] 
 /** What the model was already seeing before `keptFrom`, less the oldest log lines, as the text of a compaction. */
 export function writeSeal(ledger: Ledger, keptFrom: number, maxChars: number): string {
   const { branch } = ledger;
-  const view = viewBefore(ledger, keptFrom);
+  const view = viewBefore(ledger, keptFrom, maxChars);
   const requestId = branch.idAt(branch.lastMessage((message) => message.role === "user"));
-  const pieces = view.context.units.flatMap((unit) => pieceOf(view, unit, requestId) ?? []);
+  const pieces = view.context.units.flatMap((unit) => pieceOf(view, unit, requestId, ledger.state.rules.folded) ?? []);
   const opening = pieces.find((piece) => piece.rank === "request");
   if (opening) Object.assign(opening, { rank: "opening" });
 

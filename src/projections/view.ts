@@ -67,7 +67,7 @@ function placeSummaries(context: Context, rules: Rules, fates: Map<Unit, Fate>):
   for (const [id, summary] of rules.summaries) {
     const sources = new Set(summary.ids.map((source) => unitOf.get(source)));
     if (sources.size === 0 || [...sources].some((unit) => !unit || fates.has(unit))) continue;
-    const units = context.units.filter((unit) => sources.has(unit));
+    const units = ([...sources] as Unit[]).sort((a, b) => a.items[0].number - b.items[0].number);
     placed.push(...standIns("summarized", [[id, units]], summaryText(id, summary.text), fates));
   }
   return placed;
