@@ -49,6 +49,8 @@ export const PAYLOADS = {
   reminded: Type.Object({ kind: oneOf("reminder", "urgent", "task-boundary") }),
   checkpoint_requested: Type.Object({}),
   roles_listed: Type.Object({}),
+  /** The user was given message numbers by a process that then ended, so only the session can remember when. */
+  listed: Type.Object({}),
   tools_switched: Type.Object({ off: Type.Array(text) }),
 
   /** `foreign` marks a write that is not this agent's checkpoint, such as another agent's. */

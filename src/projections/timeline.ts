@@ -60,6 +60,7 @@ const WHY: { [Type in EventType]: (event: EventOf<Type>) => string } = {
   reminded: (event) => `checkpoint suggested: ${REMINDERS[event.kind]}`,
   checkpoint_requested: () => "/compact needs a checkpoint first",
   roles_listed: () => "the model was told the roles for new_context",
+  listed: () => "the user listed the messages",
   tools_switched: (event) => (event.off.length > 0 ? `turned off: ${event.off.join(", ")}` : "every tool is on again"),
   note_written: (event) =>
     `${count(event.text.length, "character")} ${event.mode === "append" ? "appended" : "written"} to ${event.path}`,

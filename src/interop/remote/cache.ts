@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { Value } from "@sinclair/typebox/value";
 import { TimeMs } from "../../events/schema.ts";
+import { Value } from "../../events/typebox.ts";
 import { messageOf } from "../../host/config-file.ts";
 import type { CachedResponse } from "../../store/store.ts";
 import type { SharedQuery } from "../context-sharing.mjs";

@@ -1,6 +1,5 @@
-import { Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
 import { oneOf } from "../../events/schema.ts";
+import { Type, Value } from "../../events/typebox.ts";
 import { ROOT_AGENT } from "../../projections/notes.ts";
 import { clip } from "../../projections/text.ts";
 import type { AgentBinding, AgentIdentity } from "../context-sharing.mjs";

@@ -1,7 +1,7 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { type Static, Type } from "@sinclair/typebox";
-import { Value } from "@sinclair/typebox/value";
+import type { Static } from "@sinclair/typebox";
 import { oneOf } from "../../events/schema.ts";
+import { Type, Value } from "../../events/typebox.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { AgentName, IDENTITY_ENTRY, Identity, isIdentity, rootIdentity } from "./identity.ts";
 
