@@ -10,7 +10,7 @@ import { table } from "../src/replay/terminal.ts";
 
 const BIN = fileURLToPath(new URL("../bin/pi-ledger.mjs", import.meta.url));
 const SIZES = [5000, 50_000];
-const RUNS = 3;
+const RUNS = Number(process.argv[2] ?? 3);
 const EXCHANGES_A_PROMPT = 20;
 
 /** After each prompt's work, a shape may add events. */
@@ -29,6 +29,8 @@ const SHAPES = {
     const details = { [LEDGER_TYPE]: encode({ type: "rolled_over", by: "auto", reason: "budget", ...windows }) };
     session.add({ type: "compaction", summary: `Brief ${prompt}. ${"word ".repeat(800)}`, details });
   },
+  "one context, kept small by hiding": (session, { previous }) =>
+    session.event({ type: "hidden", by: "agent", ids: previous }),
   "one context with no event": () => {},
 };
 
@@ -44,7 +46,9 @@ function generate(size, shape) {
   const say = (role, content, more) =>
     add({ type: "message", message: { role, content, ...more, timestamp: nowMs() } });
   const session = { add, event: (event) => add({ type: "custom", customType: LEDGER_TYPE, data: encode(event) }) };
+  let previous = [];
   for (let prompt = 1; lines.length <= size; prompt++) {
+    const start = lines.length;
     say("user", `Please work on part ${prompt} of the project.`);
     const exchanges = Array.from({ length: EXCHANGES_A_PROMPT }, (_, step) => {
       const call = {
@@ -59,7 +63,8 @@ function generate(size, shape) {
       return reply;
     });
     say("assistant", [{ type: "text", text: `Part ${prompt} is done.` }], { stopReason: "stop" });
-    shape(session, { exchanges, prompt });
+    shape(session, { exchanges, previous, prompt });
+    previous = lines.slice(start).flatMap((line) => (line.message ? line.id : []));
   }
   return `${lines
     .slice(0, size + 1)
@@ -103,11 +108,18 @@ try {
     const megabytes = (suffix) => files.map((file) => statSync(file + suffix).size / 1e6);
     const rows = [
       [name, ...SIZES.map((size) => size.toLocaleString("en")), "ratio"],
-      ...["replay", "context", "check", "estimate"].map((command) => timed(command, (file) => [command, file])),
+      ...["replay", "context", "check"].map((command) => timed(command, (file) => [command, file])),
       timed("replay --html", (file) => ["replay", file, "--html", `${file}.html`]),
       row("page size", megabytes(".html"), "MB"),
       row("session size", megabytes(""), "MB"),
     ];
+    // It plays only the conversation, which is the same in every shape.
+    if (shape === Object.values(SHAPES)[0])
+      rows.splice(
+        4,
+        0,
+        timed("estimate", (file) => ["estimate", file]),
+      );
     console.log(`\n${table(rows, [1, 2, 3]).join("\n")}`);
   }
 } finally {

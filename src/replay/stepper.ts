@@ -1,8 +1,12 @@
 import type { SessionEntry } from "../events/pi-types.ts";
 import { timeOf } from "../projections/branch.ts";
+import type { Item } from "../projections/context.ts";
 import { Ledger } from "../projections/ledger.ts";
-import { managedTokens, type View } from "../projections/view.ts";
+import { isMarked, managedTokens, type View } from "../projections/view.ts";
 import { apply } from "../reducers/state.ts";
+
+/** Fewer than this are not worth the full rebuild that bringing one back then costs. */
+const SET_ASIDE_UNITS = 200;
 
 /** At four characters a token. */
 export interface Size {
@@ -13,19 +17,37 @@ export interface Size {
 
 /**
  * A ledger for stopping at every entry of a long branch. It runs the same reducers in place, because a frozen state for
- * each event would copy every rule so far. It cannot `preview`, which would freeze that state.
+ * each event would copy every rule so far. It cannot `preview`, which would freeze that state, and its message numbers
+ * hold only when the entries came in one batch.
  */
 export class Stepper extends Ledger {
   #sized: { view: View; carried: unknown; saved: number } | undefined;
+  /** The view of the present rules, if one was asked for. */
+  #built: View | undefined;
+  readonly #setAside = new Set<string>();
 
   override advance(entries: readonly SessionEntry[]): this {
     const known = this.branch.events.length;
     for (const entry of entries) this.branch.add(entry);
-    const added = this.branch.events.slice(known);
-    for (const recorded of added) apply(this.state, recorded);
-    // The view is rebuilt when the rules are a new object.
-    if (added.some(({ event }) => "ids" in event)) this.state.rules = { ...this.state.rules };
+    for (const recorded of this.branch.events.slice(known)) {
+      apply(this.state, recorded);
+      const { event, position } = recorded;
+      if (!("ids" in event)) continue;
+      // The view is rebuilt when the rules are a new object, and the context when the branch says that it was rewritten.
+      this.state.rules = { ...this.state.rules };
+      if (event.type !== "unhidden" && event.type !== "reset") this.#setMarkedAside();
+      else if (event.ids.some((id) => this.#setAside.has(id))) {
+        this.branch.rewrittenAt = Math.max(this.branch.rewrittenAt, position);
+        this.#setAside.clear();
+      }
+      this.#built = undefined;
+    }
     return this;
+  }
+
+  override get view(): View {
+    this.#built = super.view;
+    return this.#built;
   }
 
   /** Messages that arrive after a view was built are kept, so what it saves is counted once. */
@@ -36,6 +58,22 @@ export class Stepper extends Ledger {
       this.#sized = { view, carried, saved: unmanaged - managedTokens(view) };
     }
     return { managed: unmanaged - this.#sized.saved, unmanaged };
+  }
+
+  /**
+   * Hiding lets a context grow without bound, and every new view would read all of it. What is hidden or removed adds
+   * nothing to a request, so it leaves the context until an event brings some of it back.
+   */
+  #setMarkedAside(): void {
+    if (!this.#built || this.#built.fates.size < SET_ASIDE_UNITS) return;
+    const { context, fates } = this.#built;
+    const marked = new Set(context.units.slice(1).filter((unit) => isMarked(fates.get(unit))));
+    if (marked.size < SET_ASIDE_UNITS) return;
+    for (const unit of marked) for (const { id } of unit.items) this.#setAside.add(id);
+    const stays = ({ unit }: Item): boolean => !unit || !marked.has(unit);
+    const { held, items, units } = context;
+    const rest = units.filter((unit) => !marked.has(unit));
+    Object.assign(context, { held: held.filter(stays), items: items.filter(stays), units: rest });
   }
 }
 

@@ -7,10 +7,13 @@ import { localTime, table } from "../terminal.ts";
 import { type Trace, type TracedEvent, type TracedRequest, trace } from "../trace.ts";
 
 const MAX_NAMED_LEAVES = 8;
+const STATES_A_LINE = 4;
 
-function changedStates(now: MachineStates, before: MachineStates | undefined): string {
-  const changed = Object.entries(now).filter(([name, state]) => before?.[name] !== state);
-  return changed.map(([name, state]) => `${name}=${state}`).join(" ");
+function changedStateLines(now: MachineStates, before: MachineStates | undefined): string[] {
+  const changed = Object.entries(now).flatMap(([name, state]) => (before?.[name] === state ? [] : `${name}=${state}`));
+  const lines: string[] = [];
+  while (changed.length > 0) lines.push(`↳ ${changed.splice(0, STATES_A_LINE).join(" ")}`);
+  return lines;
 }
 
 function rowOf(step: TracedEvent | TracedRequest): string[] {
@@ -35,8 +38,7 @@ function timelineLines({ events, requests }: Trace, withRequests: boolean): stri
     day = today;
     lines.push(rows[index] as string);
     if (!("machines" in step)) continue;
-    const changed = changedStates(step.machines, states);
-    if (changed) lines.push(`${" ".repeat(heading.indexOf("BY"))}↳ ${changed}`);
+    for (const line of changedStateLines(step.machines, states)) lines.push(" ".repeat(heading.indexOf("BY")) + line);
     states = step.machines;
   }
   return lines;

@@ -6,6 +6,9 @@ import { blocksOf, callsOf, isFailedReply, isPrivate, textOf } from "../../proje
 /** Shorter text could match by chance. */
 export const MIN_MATCH_CHARS = 20;
 
+/** Something set off each reply, also where the recording no longer shows what. */
+const LOST_PROMPT = { role: "user", content: "continue" } as const;
+
 /** One request of a recording. */
 export interface Turn {
   /** Prompts and other messages that came since the last turn. */
@@ -69,6 +72,7 @@ export function turnsOf(entries: readonly SessionEntry[]): Turn[] {
     if (message.role === "assistant") {
       const startedMs = message.timestamp || timeOf(entry);
       const editedTexts = replacedTexts(message).filter((text) => shows(earlier, text));
+      if (inputs.length === 0 && !turn?.results.length) inputs.push({ ...LOST_PROMPT, timestamp: startedMs });
       turns.push({ inputs, reply: message, results: [], startedMs, endedMs: timeOf(entry), editedTexts });
       inputs = [];
     } else if (message.role !== "toolResult") inputs.push(message);

@@ -121,9 +121,11 @@ class Simulation {
     const { ledger } = this;
     const facts = this.#facts;
     this.#record(decideAutoFold(ledger, facts));
-    if (needsSeal(ledger, facts.limits) && planSeal(ledger, facts)) {
-      this.#record(decideAutoFold(ledger, facts, true));
-      const seal = planSeal(ledger, facts);
+    const planned = needsSeal(ledger, facts.limits) && planSeal(ledger, facts);
+    if (planned) {
+      const fold = decideAutoFold(ledger, facts, true);
+      this.#record(fold);
+      const seal = fold ? planSeal(ledger, facts) : planned;
       if (seal) this.#compact(seal);
       return;
     }

@@ -23,6 +23,19 @@ export interface PageData extends Trace {
   noteEvents: (EventOf<"note_written" | "notes_cleared"> & { position: number })[];
 }
 
+/** These all begin with the same label, so their first words would tell a reader nothing. */
+const PREVIEWS: Record<string, string> = {
+  system: "The system prompt and tool declarations",
+  "fold log": "A line for each folded call",
+  summary: "A model's summary, in place of earlier messages",
+  brief: "The user's words and the checkpoint, from the last window",
+  seal: "The conversation so far, with its tool work as log lines",
+};
+
+function previewFor({ kind }: Source, message: AgentMessage): string {
+  return Object.hasOwn(PREVIEWS, kind) ? (PREVIEWS[kind] as string) : previewOf(message);
+}
+
 function piecesOf(request: readonly number[], before: readonly number[]): Piece[] {
   const placeBefore = new Map(before.map((message, place) => [message, place]));
   const pieces: Piece[] = [];
@@ -66,7 +79,8 @@ class RequestLog {
     const source = (this.#sourceOf as ReturnType<typeof sourcesOf>)(message);
     const text = readableText(message);
     const key = `${source.kind} ${source.id} ${text}`;
-    const index = this.#byContent.get(key) ?? this.messages.push({ ...source, preview: previewOf(message), text }) - 1;
+    const index =
+      this.#byContent.get(key) ?? this.messages.push({ ...source, preview: previewFor(source, message), text }) - 1;
     this.#byContent.set(key, index);
     this.#byObject.set(message, index);
     return index;

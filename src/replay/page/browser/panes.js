@@ -77,7 +77,7 @@ function messageRow({ kind, id = "", tokens, preview, text }, isNew) {
       {},
       html("b", { class: GENERATED[kind] ?? (kind === "user" ? "user" : "quiet") }, kind),
       html("span", { class: "preview" }, preview || text.slice(0, 120)),
-      html("code", { class: "quiet" }, id),
+      html("code", { class: "quiet entry", title: id }, id),
       html("span", { class: "amount" }, number(tokens)),
     ),
   );
@@ -91,9 +91,9 @@ export function showMessages(messages, { request, before }, causes) {
   const isNew = (at) => !earlier.has(request[at]);
   const arrived = request.filter((message) => !earlier.has(message)).length;
   const left = before.filter((message) => !current.has(message)).length;
-  const difference = `${number(arrived)} new${left > 0 ? `, and ${counted(left, "message")} left the context` : ""}`;
+  const difference = `${counted(arrived, "new message")}${left > 0 ? `; ${number(left)} left the context` : ""}`;
   byId("changes").replaceChildren(
-    html("p", { class: "quiet" }, html("i", { class: "key" }), `${difference}. Click a message to read it whole.`),
+    html("p", { class: "quiet" }, html("i", { class: "key" }), `${difference}.`),
     ...causes
       .slice(-MAX_CHANGES)
       .map((event) => html("p", { class: markOf(event) }, `${MARKS[markOf(event)].glyph} ${event.why}`)),

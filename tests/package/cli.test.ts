@@ -1,0 +1,105 @@
+import { execFile } from "node:child_process";
+import { cpSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { event, exchange, reply, transcript, user } from "../replay-support.ts";
+import { PACKAGE_ROOT } from "../support/real-pi.ts";
+
+const root = mkdtempSync(join(tmpdir(), "ledger-install-"));
+const session = join(root, "session.jsonl");
+const tools = join(PACKAGE_ROOT, "node_modules/.bin");
+const run = (command, args, options = {}) => promisify(execFile)(command, args, { cwd: root, ...options });
+let tarball;
+let server;
+
+/** A folder with a `pi` in it that is a shell script, as Pi's installer, Nix and pnpm leave it. */
+function wrappedPi() {
+  const folder = join(root, "wrapper");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "pi"), `#!/bin/sh\nexec "${process.execPath}" "${join(tools, "pi")}" "$@"\n`, {
+    mode: 0o755,
+  });
+  return folder;
+}
+
+/** Serves a copy of the checkout, with its uncommitted changes, as a git repository on this machine. */
+async function serveRepository() {
+  const work = join(root, "work");
+  const { stdout } = await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
+    cwd: PACKAGE_ROOT,
+  });
+  const shipped = stdout.split("\0").filter((file) => /^(bin|src|skills)\/|^package(-lock)?\.json$/.test(file));
+  for (const file of shipped) cpSync(join(PACKAGE_ROOT, file), join(work, file));
+  const git = (...args) =>
+    run("git", ["-c", "user.name=test", "-c", "user.email=test@example.invalid", ...args], { cwd: work });
+  for (const args of [["init"], ["add", "."], ["commit", "-m", "copy"], ["update-server-info"]]) await git(...args);
+  server = createServer((request, response) => {
+    const file = new URL(request.url, "http://127.0.0.1").pathname.replace(/^\/me\/ledger(\.git)?/, "");
+    readFile(join(work, ".git", file)).then(
+      (bytes) => response.end(bytes),
+      () => response.writeHead(404).end(),
+    );
+  });
+  await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
+  return `http://127.0.0.1:${server.address().port}/me/ledger.git`;
+}
+
+/** Gives the path of the command that `pi install` left. */
+async function piInstall(name, source) {
+  const agentDir = join(root, name);
+  await run(join(tools, "pi"), ["install", source], { env: { ...process.env, PI_CODING_AGENT_DIR: agentDir } });
+  expect(globSync("**/@earendil-works/pi-coding-agent", { cwd: agentDir })).toEqual([]);
+  return join(agentDir, globSync("**/bin/pi-ledger.mjs", { cwd: agentDir })[0]);
+}
+
+async function expectEveryCommand(bin, folders) {
+  const env = { PATH: folders.join(delimiter), HOME: root };
+  const output = async (...args) => (await run(process.execPath, [bin, ...args], { env })).stdout;
+  expect(await output("replay", session)).toContain("2 messages hidden");
+  expect(await output("context", session, "--at", "e4")).toContain("FILE TEXT");
+  expect(await output("context", session, "--at", "e8")).not.toContain("FILE TEXT");
+  expect(await output("explain", session, "e3")).toContain("/ledger unhide 2-3");
+  expect(await output("notes", session, "plan.md")).toBe("the plan\n");
+  expect(await output("check", session)).toContain(": ok");
+  expect(JSON.parse(await output("estimate", session, "--json")).total.stock.requests).toBe(3);
+  await output("replay", session, "--html", "page.html");
+  expect(readFileSync(join(root, "page.html"), "utf8")).toContain("FILE TEXT");
+}
+
+beforeAll(async () => {
+  const work = [user("one"), exchange("read", { path: "a" }, "FILE TEXT"), reply("done"), user("two")];
+  const note = event("note_written", { path: "plan.md", mode: "write", text: "the plan" });
+  writeFileSync(session, transcript(work, event("hidden", { ids: ["e2", "e3"] }), note, reply("ok")));
+  const { stdout } = await run("npm", ["pack", PACKAGE_ROOT, "--silent"]);
+  tarball = join(root, stdout.trim());
+});
+
+afterAll(() => {
+  server?.close();
+  rmSync(root, { recursive: true, force: true });
+});
+
+test("after npm install -g of the tarball, it runs on the peers that npm installed", async () => {
+  const prefix = join(root, "global");
+  await run("npm", ["install", "--global", "--ignore-scripts", "--prefix", prefix, tarball]);
+  await expectEveryCommand(join(prefix, "bin/pi-ledger"), [join(root, "nothing")]);
+  expect((await run(join(prefix, "bin/pi-ledger"), ["--help"])).stdout).toContain("Usage: pi-ledger");
+});
+
+test("after pi install of the tarball, it finds a wrapped pi on PATH, or says what to install", async () => {
+  const bin = await piInstall("from-tarball", `npm:pi-context-ledger@file:${tarball}`);
+  await expectEveryCommand(bin, [wrappedPi()]);
+  await expect(run(process.execPath, [bin, "replay", session], { env: { PATH: root } })).rejects.toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/^pi-ledger: [^\n]*npm install -g @earendil-works\/pi-coding-agent\n$/),
+  });
+});
+
+test("after pi install of a git URL, it finds npm's pi on PATH", async () => {
+  const bin = await piInstall("from-git", await serveRepository());
+  await expectEveryCommand(bin, [tools, join(process.execPath, "..")]);
+});
