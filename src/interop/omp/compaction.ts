@@ -2,6 +2,7 @@ import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import * as host from "@earendil-works/pi-coding-agent";
 import { type PlannedCut, planSeal } from "../../decisions/cuts.ts";
+import type { Facts } from "../../decisions/facts.ts";
 import type { CompactionSettings } from "../../decisions/limits.ts";
 import { compactionFor } from "../../host/journal.ts";
 import { filterCompaction } from "../../host/projection-hooks.ts";
@@ -41,8 +42,9 @@ export function foldsBreakCache(ctx: ExtensionContext): boolean {
   return ctx.model?.api === "anthropic-messages";
 }
 
-export function foldIfItPays(runtime: Runtime, ctx: ExtensionContext): void {
-  if (!foldsBreakCache(ctx)) autoFold(runtime, ctx, runtime.facts(ctx));
+/** With no history on offer, nothing folds by itself and no notice suggests a fold. */
+export function upkeepFacts(runtime: Runtime, ctx: ExtensionContext): Facts {
+  return { ...runtime.facts(ctx), ...(foldsBreakCache(ctx) && { historyAvailable: false }) };
 }
 
 /** OMP measures what it holds, not what is sent, so its threshold comes although folds have kept the requests small. */

@@ -1,12 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Runtime } from "../../host/runtime.ts";
-import { notice } from "../../host/upkeep.ts";
+import { autoFold, notice } from "../../host/upkeep.ts";
 import { callResults, type Unit } from "../../projections/context.ts";
 import { tokensOf } from "../../projections/messages.ts";
 import { sum } from "../../projections/text.ts";
 import { lastReply } from "../../projections/usage.ts";
-import { foldIfItPays } from "./compaction.ts";
+import { upkeepFacts } from "./compaction.ts";
 
 /** Joins the next request without interrupting the tools. */
 const ASIDE = { deliverAs: "aside" } as unknown as Parameters<ExtensionAPI["sendMessage"]>[1];
@@ -35,8 +35,9 @@ export function watchOmpTurns(runtime: Runtime): void {
 
   pi.on("before_agent_start", (_event, ctx) => {
     finished.clear();
-    foldIfItPays(runtime, ctx);
-    return { message: notice(runtime, ctx, runtime.facts(ctx), true) };
+    const facts = upkeepFacts(runtime, ctx);
+    autoFold(runtime, ctx, facts);
+    return { message: notice(runtime, ctx, facts, true) };
   });
 
   pi.on("tool_result", async ({ toolCallId, content }, ctx) => {
@@ -48,8 +49,9 @@ export function watchOmpTurns(runtime: Runtime): void {
     const unsavedTokens = sum(unsaved, (id) => finished.get(id) ?? 0);
     finished.clear();
     if (unit.calls.some(({ name }) => name === FINAL_TOOL)) return;
-    foldIfItPays(runtime, ctx);
-    const message = notice(runtime, ctx, runtime.facts(ctx), false, unsavedTokens);
+    const facts = upkeepFacts(runtime, ctx);
+    autoFold(runtime, ctx, facts);
+    const message = notice(runtime, ctx, facts, false, unsavedTokens);
     if (message) pi.sendMessage(message, ASIDE);
   });
 }

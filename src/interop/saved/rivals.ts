@@ -13,9 +13,10 @@ const PREDECESSORS = [
   { name: "pi-notes-compaction", tools: NOTES_TOOLS, yields: "windowsYielded", keeps: "notes, history and windows" },
 ] as const;
 
-function howToRemove({ origin, source, scope, path }: ToolInfo["sourceInfo"]): string {
+function howToRemove({ origin, source, scope, path, baseDir }: ToolInfo["sourceInfo"]): string {
   if (origin !== "package" || scope === "temporary" || IS_OMP) return `Remove ${path}`;
-  return `Run "pi remove ${scope === "project" ? "-l " : ""}${source}"`;
+  // Pi saves a local package's path relative to its settings file.
+  return `Run "pi remove ${scope === "project" ? "-l " : ""}${source.startsWith(".") ? baseDir : source}"`;
 }
 
 /**
