@@ -103,3 +103,10 @@ test("hidden content does not reach the images that OMP compacts into for a mode
   expect(archive).toContain("OPEN");
   expect(archive).not.toContain("SECRET");
 });
+
+test("/notes says that nothing folds by itself with Anthropic's API", async () => {
+  const host = await start({ models: [{ id: "m1" }, { id: "m2", api: "anthropic-messages" }] });
+  expect(await host.slash("/notes")).not.toContain("No automatic folds");
+  await host.send({ type: "set_model", provider: "scripted", modelId: "m2" });
+  expect(await host.slash("/notes")).toContain("No automatic folds");
+});
