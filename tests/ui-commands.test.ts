@@ -73,7 +73,7 @@ describe("/ledger", () => {
   });
 
   test.each([
-    ["hid 2", 'no action "hid"'],
+    ["hid 2", '/ledger has no action "hid"'],
     ["constructor", 'no action "constructor"'],
     ["hide", "needs a range"],
     ["hide two", '"two" is not a valid part'],

@@ -2,6 +2,8 @@ import { BorderedLoader, type ExtensionContext } from "@earendil-works/pi-coding
 import { isRefusal } from "../decisions/facts.ts";
 import { parseNotePath } from "../decisions/note-write.ts";
 import { select } from "../decisions/selection.ts";
+import { MANAGE_CONTEXT } from "../events/tool-names.ts";
+import { messageOf } from "../host/config-file.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { clip } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";
@@ -24,8 +26,6 @@ const HELP = `/ledger                   what the model is given
 /ledger list [COUNT]      the agent's own listing
 /ledger stats             usage and savings
 A RANGE is 3, 3-10, 3-10,14 or all.`;
-
-const ACTION = /^(list|stats|hide|unhide|remove|summarize|fold|pin|unpin|restore|reset)$/;
 
 const RENUMBERED =
   "Nothing changed: the messages have been renumbered since the last listing. Look again with /ledger.";
@@ -64,9 +64,12 @@ function notesText(ledger: Ledger, typed: string): string {
 }
 
 function requestOf(action: string, rest: string): ManageRequest {
-  if (action === "list") return parseManageRequest({ action, limit: rest });
   const [, range, model] = (action === "summarize" && /^(.*)\s(\S+\/\S+)$/s.exec(rest)) || [rest, rest];
-  return parseManageRequest({ action, range, model });
+  try {
+    return parseManageRequest(action === "list" ? { action, limit: rest } : { action, range, model });
+  } catch (error) {
+    throw new Error(`${messageOf(error).replaceAll(MANAGE_CONTEXT, "/ledger")} See /ledger help.`, { cause: error });
+  }
 }
 
 /** A summary takes a model call, which the user can watch and cancel. */
@@ -90,7 +93,6 @@ async function manage(ui: Ui, ctx: ExtensionContext, request: ManageRequest): Pr
 
 export async function ledgerCommand(ui: Ui, ctx: ExtensionContext, word: string, rest: string): Promise<Outcome> {
   const action = word.toLowerCase();
-  if (ACTION.test(action)) return manage(ui, ctx, requestOf(action, rest));
   const ledger = ui.runtime.ledger(ctx);
   const read = new Map([
     ["", () => contextText(ui, ctx)],
@@ -99,6 +101,5 @@ export async function ledgerCommand(ui: Ui, ctx: ExtensionContext, word: string,
     ["brief", () => readingText(briefReading(ledger))],
     ["help", () => HELP],
   ]).get(action);
-  if (read) return { ok: true, text: read() };
-  return { ok: false, text: `/ledger has no action ${JSON.stringify(clip(word, 40))}.\n${HELP}` };
+  return read ? { ok: true, text: read() } : manage(ui, ctx, requestOf(action, rest));
 }
