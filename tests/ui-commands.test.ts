@@ -98,6 +98,19 @@ describe("/ledger", () => {
     expect(await ask(pi, "/ledger hide all")).toContain("Hid");
   });
 
+  test("in print mode, where each command is a new process, the session remembers the listing", async () => {
+    const pi = await twoTurns({ ui: false });
+    const printed = (command) => pi.restart().then(() => ask(pi, command));
+    await printed("/ledger");
+    await printed("/ledger");
+    expect(pi.eventsOf("listed")).toHaveLength(1);
+    expect(await printed("/ledger hide 2")).toContain("Hid");
+    await rollOver(pi);
+    expect(await printed("/ledger hide 2")).toContain("renumbered");
+    await printed("/ledger");
+    expect(await printed("/ledger hide 2")).toContain("Hid");
+  });
+
   test("numbers are refused on another branch, and after only the agent's listing", async () => {
     const pi = await twoTurns();
     await pi.prompt("look", manage("list"), "ok");

@@ -35,13 +35,20 @@ export async function act(
 
 /** Remembers that the user has seen the numbers as they are now. */
 export function markListed(ui: Ui, ctx: ExtensionContext): void {
-  const { sessionId, view } = ui.runtime.ledger(ctx);
+  const { sessionId, view, branch } = ui.runtime.ledger(ctx);
   ui.listed = { sessionId, items: view.context.items };
+  // In print mode the next command is another process, which has only the session to go by.
+  if (!ctx.hasUI && view.context.items.length > 0 && !branch.lastEvent("listed", branch.rewrittenAt)) {
+    ui.runtime.journal.append(ctx, { type: "listed", by: "user" });
+  }
 }
 
 /** Whether a number that the user saw may mean another message now. Without a listing of theirs, they saw the agent's. */
 export function isRenumbered({ listed }: Ui, ledger: Ledger): boolean {
   const { items } = ledger.view.context;
-  if (listed?.sessionId !== ledger.sessionId) return numbersAreStale(ledger, []);
-  return items.some((item, index) => item.id !== (listed.items[index] ?? item).id);
+  if (listed?.sessionId === ledger.sessionId) {
+    return items.some((item, index) => item.id !== (listed.items[index] ?? item).id);
+  }
+  const printed = ledger.branch.lastEvent("listed");
+  return printed ? printed.position < ledger.branch.rewrittenAt : numbersAreStale(ledger, []);
 }
