@@ -299,6 +299,14 @@ describe("the Notes tab", () => {
     expect(tui.panel).toMatch(/Automatic folding +on/);
   });
 
+  test("what a small terminal cuts short can be read in full", async () => {
+    const { tui } = await startTui({}, { rows: 24 });
+    await tui.open("/notes");
+    expect(tui.panel).not.toContain("Remote notes");
+    await tui.press("up", "enter", "end");
+    expect(tui.panel).toMatch(/Remote notes[\s\S]*Settings\n/);
+  });
+
   test("Prune asks first", async () => {
     const { pi, tui } = await startTui();
     await pi.prompt("one", save("plan"), "ok");

@@ -146,6 +146,7 @@ describe("/notes", () => {
     await pi.prompt("one", save("plan"), "ok");
     const text = await ask(pi, "/notes");
     expect(text).toMatch(/on for m1[\s\S]*window 1 · 1 note · fresh checkpoint[\s\S]*1 session · 1 note/);
+    expect(text).toMatch(/^Host +\S/m);
     for (const key of Object.keys(SETTINGS)) expect(text).toContain(`${key}: `);
     await ask(pi, "/notes active whitelist");
     expect(await ask(pi, "/notes")).toContain("off: m1 is not on the whitelist");

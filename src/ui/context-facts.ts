@@ -59,6 +59,8 @@ function kindsOf(view: View, tokens: number): Overview["kinds"] {
   const system = view.context.systemTokens;
   const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, condensed: standIns, other: 0 };
   for (const unit of view.context.units) if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
+  // OMP and old versions of Pi keep the system prompt out of the session, so there it is whatever else was counted.
+  estimates.system ||= Math.max(0, tokens - sum(Object.values(estimates), Number));
   const present = (Object.entries(estimates) as [Kind, number][]).filter(([, estimate]) => estimate > 0);
   const scale = tokens / sum(present, ([, estimate]) => estimate);
   return present.map(([kind, estimate]) => ({ kind, tokens: estimate * scale }));

@@ -2,7 +2,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { settingsPath } from "../host/settings.ts";
 import { clip } from "../projections/text.ts";
 import type { Outcome } from "./actions.ts";
-import { factLine, notesFacts, prune, storageText } from "./notes-facts.ts";
+import { LABEL_COLUMNS, notesFacts, prune, storageText } from "./notes-facts.ts";
 import { changeSetting, SETTING_KEYS, SETTING_TEXTS, showValue } from "./setting-forms.ts";
 import { printable } from "./terminal.ts";
 import type { Ui } from "./ui.ts";
@@ -12,8 +12,9 @@ const HELP = "/notes KEY VALUE changes a setting. /notes prune forgets sessions 
 async function notesText(ui: Ui, ctx: ExtensionContext): Promise<string> {
   const { runtime } = ui;
   const facts = notesFacts(runtime, ctx, await storageText(ui));
+  const lines = facts.map(({ heading, text }) => heading.padEnd(LABEL_COLUMNS) + text);
   const settings = SETTING_KEYS.map((key) => `  ${key}: ${showValue(runtime.settings[key])}`);
-  return [...facts.map(factLine), `Settings, in ${settingsPath()}:`, ...settings, HELP].join("\n");
+  return [...lines, `Settings, in ${settingsPath()}:`, ...settings, HELP].join("\n");
 }
 
 function pruneCommand(ui: Ui, ctx: ExtensionContext, confirmed: boolean): Promise<string> {

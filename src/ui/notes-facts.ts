@@ -6,11 +6,11 @@ import { loadSettings } from "../host/settings.ts";
 import { count } from "../projections/text.ts";
 import type { Section, Ui } from "./ui.ts";
 
+export const LABEL_COLUMNS = 12;
 const MAX_FILES_NAMED = 5;
 
 function activation(runtime: Runtime, ctx: ExtensionContext): string {
   const model = ctx.model?.id ?? "the next model";
-  if (!IS_FULL_HOST) return "off: this host has manage_context only";
   if (runtime.windowsYielded) return "off: another package manages windows";
   if (!runtime.allowsNotes(ctx.model)) return `off: ${model} is not on the whitelist`;
   return runtime.notesActive(ctx) ? `on for ${model}` : "off: the notes tool is turned off";
@@ -23,7 +23,8 @@ function continuity(runtime: Runtime, ctx: ExtensionContext): string {
 }
 
 function compaction(runtime: Runtime, ctx: ExtensionContext): string {
-  if (!runtime.notesActive(ctx) || runtime.settings.normalCompaction) return "has Pi write a summary";
+  const isOurs = IS_FULL_HOST && runtime.notesActive(ctx) && !runtime.settings.normalCompaction;
+  if (!isOurs) return "has a model write a summary";
   return runtime.ledger(ctx).notesFresh ? "opens a new window at once" : "asks for a checkpoint, then opens a window";
 }
 
@@ -70,10 +71,4 @@ export async function prune(
     return "Nothing was pruned.";
   }
   return `Pruned ${count(await store.prune(sessionId), "session")}.`;
-}
-
-export const LABEL_COLUMNS = 12;
-
-export function factLine({ heading, text }: Required<Section>): string {
-  return heading.padEnd(LABEL_COLUMNS) + text;
 }

@@ -2,7 +2,7 @@ import { getSettingsListTheme } from "@earendil-works/pi-coding-agent";
 import { type SettingItem, SettingsList } from "@earendil-works/pi-tui";
 import { messageOf } from "../../host/config-file.ts";
 import { type SettingKey, settingsPath } from "../../host/settings.ts";
-import { factLine, LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
+import { LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
 import { changeSetting, choicesOf, SETTING_KEYS, SETTING_TEXTS, showValue } from "../setting-forms.ts";
 import { fit, printable, wrapAtMost } from "../terminal.ts";
 import type { Section } from "../ui.ts";
@@ -110,8 +110,8 @@ export class NotesTab implements Screen {
     const key = id as SettingKey;
     if (id === PRUNE) void this.#prune();
     else if (id === DETAILS) {
-      const facts = [...this.#facts, { heading: "Settings", text: settingsPath() }];
-      stage.open(new Pager(stage, { title: "Status", sections: [{ text: facts.map(factLine).join("\n") }] }));
+      const sections = [...this.#facts, { heading: "Settings", text: settingsPath() }];
+      stage.open(new Pager(stage, { title: "Status", sections }));
     } else if (choicesOf(key)) this.#save(key, value);
     else {
       const { label: title, about } = SETTING_TEXTS[key];
