@@ -69,6 +69,11 @@ describe("the gate", () => {
     ["a script error", [exec(`${WRITE} throw new Error("boom");`)], "failed"],
     ["a script error after a wait", [exec(`${WRITE} await pause(); throw new Error("boom");`), wait()], "failed"],
     ["a failed write that the script caught", [exec(`${BAD_WRITE} ${WRITE}`)], "failed"],
+    [
+      "a write to a bad path",
+      [exec(`${WRITE.replace("plan.md", "../x").replace(";", ".catch(() => {});")} ${WRITE}`)],
+      "failed",
+    ],
     ["a failed write before a wait", [exec(`${BAD_WRITE} await pause(); ${WRITE}`), wait()], "failed"],
     ["a cell that wrote nothing", [exec("await pause();"), wait()], "No checkpoint"],
     [

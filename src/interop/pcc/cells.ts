@@ -52,24 +52,40 @@ export class Cells {
     });
   }
 
-  /** The tool as cells call it. It parses its own arguments, so that a write that is refused for them is seen too. */
-  watched({ prepareArguments: _, ...tool }: ToolDefinition): ToolDefinition {
+  /** The tool as cells call it. A script can catch a failed write, so its cell's result would not show one. */
+  watched(tool: ToolDefinition): ToolDefinition {
+    const noteFailure = (cells: readonly Cell[], args: unknown): void => {
+      if (isWrite(tool.name, args)) for (const cell of cells) cell.failed = true;
+    };
     return {
       ...tool,
+      prepareArguments: (args) => {
+        try {
+          return tool.prepareArguments?.(args);
+        } catch (error) {
+          noteFailure(this.#enter(""), args);
+          throw error;
+        }
+      },
       execute: async (id, args, signal, onUpdate, ctx) => {
-        const cells = this.#callers(id);
-        for (const cell of cells) cell.calledUs = true;
+        const cells = this.#enter(id);
         const known = this.#runtime.ledger(ctx).branch.events.length;
         try {
           const result = await tool.execute(id, args, signal, onUpdate, ctx);
           if (isWrite(tool.name, args)) this.#record(ctx, cells, known);
           return result;
         } catch (error) {
-          if (isWrite(tool.name, args)) for (const cell of cells) cell.failed = true;
+          noteFailure(cells, args);
           throw error;
         }
       },
     };
+  }
+
+  #enter(callId: string): Cell[] {
+    const cells = this.#callers(callId);
+    for (const cell of cells) cell.calledUs = true;
+    return cells;
   }
 
   /** A nested call need not name its cell. Then it is put down to those that are in the foreground, if any are. */
