@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { startWithNeighbour, write } from "./peer-support/neighbour.ts";
 import {
   advanceClock,
+  call,
   emit,
   filler,
   manage,
@@ -99,6 +100,11 @@ describe("projection for PCC", () => {
       await pi.prompt(long("GONE"), "ok");
       pi.summaryReplies.push("KEPT");
       await pi.prompt("tidy", manage("summarize", "1-2"), "ok");
+    },
+    "a fold": async (pi) => {
+      await pi.prompt("KEPT", call("emit", { tokens: 500 }), "ok");
+      await pi.prompt("tidy", manage("fold", "2-3"), "ok");
+      expect(pi.eventsOf("folded")).toHaveLength(1);
     },
     "a new window": (pi) => pi.prompt("KEPT", emit("GONE", 500), save("plan"), newContext(), "ok"),
     "a window that Pi does not know of yet": async (pi) => {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { connect, routingTo, threadOf } from "./peer-support/family.ts";
+import { attach, connect, routingTo, startAgent, threadOf } from "./peer-support/family.ts";
 import { read, serviceOf, write } from "./peer-support/neighbour.ts";
 import { startRemote, startService, startWithPcc, TOKEN, useCodexModel } from "./peer-support/pcc.ts";
 import { call } from "./support/harness.ts";
@@ -231,4 +231,18 @@ test("a routed read carries the owner's remote reply to the agent that asked", a
     { session_id: threadOf(parent), current_agent_name: "/root" },
     { session_id: threadOf(parent), current_agent_name: binding.agentName },
   ]);
+});
+
+test("a detached agent whose notes are remote is looked up under its own name", async () => {
+  const target = await startAgent();
+  const pi = await startRemote();
+  const identity = serviceOf(target).describe();
+  const context = { protocol: 1, storage: "remote", timestamp: 1, identity, baseUrl: pi.service.url };
+  attach(pi, target, { detached: { context } });
+  const { value } = await read(pi, "/root/peer/notes/a.md");
+  expect(value).toMatchObject({ snapshot: "detached", remote: { source: "live" } });
+  expect(pi.service.requests[0].body).toEqual({
+    path: "/root/notes/a.md",
+    context: { session_id: threadOf(target), current_agent_name: "/root" },
+  });
 });
