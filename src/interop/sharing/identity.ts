@@ -48,7 +48,7 @@ export function treeName(identity: AgentIdentity): string {
   return identity.storageAgentName ?? (isRoot(identity) ? ROOT_AGENT : identity.agentName);
 }
 
-export function namesOf(identity: AgentIdentity): string[] {
+function namesOf(identity: AgentIdentity): string[] {
   return [identity.agentName, treeName(identity), `/${identity.threadId}`];
 }
 
