@@ -45,6 +45,13 @@ export function indexMark(db: Database, session: SessionRef): IndexMark {
   return { items, checksum };
 }
 
+/** With automerge, each addition to a large index also pays for merging old segments. Without, FTS5 merges every 16. */
+function startOver(db: Database, table: string): void {
+  db.exec(`DROP TABLE IF EXISTS ${table};
+    CREATE VIRTUAL TABLE ${table} USING fts5(terms, content='', tokenize=ascii);
+    INSERT INTO ${table} (${table}, rank) VALUES ('automerge', 0);`);
+}
+
 /** A batch from the start replaces the index. Any other is dropped, giving false, unless it follows on from it. */
 export function addToIndex(db: Database, session: SessionRef, { from, to, documents }: IndexBatch): boolean {
   // Splitting is the slow part, so it is done before other processes have to wait.
@@ -53,11 +60,7 @@ export function addToIndex(db: Database, session: SessionRef, { from, to, docume
     if (from.items > 0 && !isAt(indexOf(db, session), from)) return false;
     const key = rememberSession(db, session);
     const table = termsTable(key);
-    if (from.items === 0) {
-      db.exec(
-        `DROP TABLE IF EXISTS ${table}; CREATE VIRTUAL TABLE ${table} USING fts5(terms, content='', tokenize=ascii)`,
-      );
-    }
+    if (from.items === 0) startOver(db, table);
     const insert = db.prepare(`INSERT INTO ${table} (rowid, terms) VALUES (?, ?)`);
     for (const row of rows) insert.run(row);
     db.prepare("UPDATE sessions SET indexed_items = ?, index_checksum = ? WHERE key = ?").run(
