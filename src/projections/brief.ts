@@ -66,7 +66,7 @@ function fitEssentials(task: Task, roomChars: number): Pick<Task, "request" | "l
 function taskSections(task: Task, pins: readonly MessageQuote[], roomChars: number): string[] {
   const extras = [task.replyBeforeRequest, ...pins].filter((quote) => quote !== undefined);
   const optional = [...task.earlierRequests, ...extras];
-  const headings = HEADINGS.request.length + HEADINGS.lastReply.length + HEADINGS.checkpoint.length + 10;
+  const headings = HEADINGS.request.length + HEADINGS.replyBeforeRequest.length + HEADINGS.checkpoint.length + 10;
   const needed = sum([task.request, task.lastReply, ...task.checkpoint, ...optional], (quote) =>
     quote ? quote.text.length + 80 : 0,
   );
@@ -76,7 +76,7 @@ function taskSections(task: Task, pins: readonly MessageQuote[], roomChars: numb
   const { request, lastReply, checkpoint } = fitEssentials(task, roomChars - headings - omittedChars);
   const sections = [
     ...section(HEADINGS.request, [request]),
-    ...section(HEADINGS.lastReply, [lastReply]),
+    ...section(task.lastReplyIsOlder ? HEADINGS.replyBeforeRequest : HEADINGS.lastReply, [lastReply]),
     ...section(HEADINGS.checkpoint, checkpoint),
   ];
   const left = (): number => roomChars - omittedChars - sum(sections, (text) => text.length + 2);

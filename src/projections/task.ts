@@ -17,6 +17,8 @@ export interface Task {
   /** Absent when the latest request is itself kept. */
   request?: MessageQuote;
   lastReply?: MessageQuote;
+  /** The agent has said nothing since the latest request. */
+  lastReplyIsOlder: boolean;
   /** What the latest request answers: "yes, do that" means nothing without it. */
   replyBeforeRequest?: MessageQuote;
   checkpoint: (Quote & { path: string })[];
@@ -65,6 +67,7 @@ export function taskBefore(ledger: Ledger, keptFrom: number): Task {
   return {
     request: requests.at(-1)?.id === branch.idAt(requestAt) ? requests.pop() : undefined,
     lastReply: dropped(replyAt),
+    lastReplyIsOlder: replyAt < requestAt,
     replyBeforeRequest: dropped(answeredAt),
     checkpoint: checkpointQuotes(ledger),
     earlierRequests: requests,

@@ -12,6 +12,7 @@ function commandFor(step) {
     check: (memory) => memory.prompted || !NEEDS_A_SESSION.has(step.kind),
     async run(memory, pi) {
       await PERFORM[step.kind](pi, step);
+      pi.summaryReplies = [];
       memory.prompted ||= step.kind === "prompt";
       memory.steps++;
       memory.requests += memory.sent.length;
