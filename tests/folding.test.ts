@@ -296,6 +296,17 @@ describe("the seal", () => {
     ]);
   });
 
+  test("keeps the request that followed a summary of Pi's, even a pinned one", async () => {
+    const pi = await startPi({ window: WINDOW, settings: { normalCompaction: true } });
+    await pi.prompt("THE TASK", ...noise(4), "ok");
+    await pi.compact();
+    const wake = () =>
+      pi.session.sendCustomMessage({ customType: "wake", content: "wake", display: false }, { triggerTurn: true });
+    await pi.run(wake, manage("pin", "1"), ...noise(25), "ok");
+    expect(pi.eventsOf("sealed")).toHaveLength(1);
+    expect(pi.last.text).toMatch(/SUMMARY-1.*THE TASK/s);
+  });
+
   test("drops the oldest log lines first", async () => {
     const pi = await startPi({ window: 12_000 });
     await pi.prompt("TASK", ...noise(700, 100, "a-rather-long-target-"), "ok");

@@ -146,8 +146,8 @@ const machinesOf = (ledger) =>
   [ledger.gate(), ledger.notices(), ledger.reminders()].map(({ snapshot }) => snapshot.value);
 const check = (property) => fc.assert(fc.property(steps, property), SEEDED);
 
-test("every projected request is valid, however damaged the session", () => {
-  check(
+test("every projected request is valid, however damaged the session", async () => {
+  await check(
     (script) =>
       void play(script, (session, ledger) =>
         expect(requestFaults(convertToLlm(requestOf(session, ledger)))).toEqual([]),
@@ -155,15 +155,15 @@ test("every projected request is valid, however damaged the session", () => {
   );
 });
 
-test("the ledger holds the messages that Pi holds", () => {
-  check((script) => {
+test("the ledger holds the messages that Pi holds", async () => {
+  await check((script) => {
     const { session, ledger } = play(script);
     expect(ledger.view.context.held.map((item) => item.message)).toEqual(session.buildSessionContext().messages);
   });
 });
 
-test("incremental state equals a full replay", () => {
-  check((script) => {
+test("incremental state equals a full replay", async () => {
+  await check((script) => {
     const { session, ledger } = play(script, (_session, live) => [live.view, machinesOf(live)]);
     const replayed = new Ledger("s").advance(JSON.parse(JSON.stringify(session.getBranch())));
     expect(replayed.state).toEqual(ledger.state);
@@ -172,9 +172,9 @@ test("incremental state equals a full replay", () => {
   });
 });
 
-test("hide then unhide is the identity", () => {
+test("hide then unhide is the identity", async () => {
   let hides = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(steps, range, (script, chosen) => {
       const shown = [...script, { kind: "command", action: "unhide", range: "all" }];
       const { session, ledger } = play(shown);
@@ -191,10 +191,10 @@ test("hide then unhide is the identity", () => {
   expect(hides).toBeGreaterThan(100);
 });
 
-test("Pi's entries and messages are never mutated or frozen", () => {
+test("Pi's entries and messages are never mutated or frozen", async () => {
   const anyFrozen = (value) =>
     typeof value === "object" && value !== null && (Object.isFrozen(value) || Object.values(value).some(anyFrozen));
-  check((script) => {
+  await check((script) => {
     const entries = play(script).session.getBranch();
     const copy = structuredClone(entries);
     const { view } = new Ledger("s").advance(entries);
@@ -204,9 +204,9 @@ test("Pi's entries and messages are never mutated or frozen", () => {
   });
 });
 
-test("a brief and a seal stay within their bounds", () => {
+test("a brief and a seal stay within their bounds", async () => {
   const rollover = { windowId: crypto.randomUUID(), previousWindowId: crypto.randomUUID(), reason: "threshold" };
-  fc.assert(
+  await fc.assert(
     fc.property(
       steps,
       fc.array(text, { maxLength: 3 }),
@@ -229,8 +229,8 @@ test("a brief and a seal stay within their bounds", () => {
   );
 });
 
-test("every truncation is well-formed", () => {
-  fc.assert(
+test("every truncation is well-formed", async () => {
+  await fc.assert(
     fc.property(fc.string({ unit: "grapheme" }), fc.nat(12), fc.nat(12), (whole, start, length) => {
       expect(
         [clip(whole, length), oneLine(whole, length), cut(whole, start, start + length)].every((part) =>

@@ -14,9 +14,14 @@ export type Block = TextContent | ImageContent | ThinkingContent | ToolCall;
 /** Pi's own guess for an image. */
 const IMAGE_CHARS = 4800;
 
+/** OMP's own kinds of message. */
+type OmpMessage =
+  | { role: "fileMention"; files: { path: string; content: string }[] }
+  | { role: "pythonExecution"; code: string; output: string; excludeFromContext?: boolean };
+
 /** Output of a `!!` command, which the user kept from the model. */
-export function isPrivate(message: AgentMessage): boolean {
-  return message.role === "bashExecution" && message.excludeFromContext === true;
+export function isPrivate(message: AgentMessage | OmpMessage): boolean {
+  return "excludeFromContext" in message && message.excludeFromContext === true;
 }
 
 /** A reply that pi-ai never sends back to a provider. */
@@ -25,9 +30,14 @@ export function isFailedReply(message: AgentMessage): boolean {
 }
 
 /** Every reader of message content goes through here, so a private message has none for any of them. */
-export function blocksOf(message: AgentMessage): readonly Block[] {
-  if (message.role === "bashExecution") {
-    return isPrivate(message) ? [] : [{ type: "text", text: `$ ${message.command}\n${message.output}` }];
+export function blocksOf(message: AgentMessage | OmpMessage): readonly Block[] {
+  switch (message.role) {
+    case "bashExecution":
+      return isPrivate(message) ? [] : [{ type: "text", text: `$ ${message.command}\n${message.output}` }];
+    case "pythonExecution":
+      return isPrivate(message) ? [] : [{ type: "text", text: `>>> ${message.code}\n${message.output}` }];
+    case "fileMention":
+      return message.files.map(({ path, content }) => ({ type: "text", text: `@${path}\n${content}` }));
   }
   const content = "summary" in message ? message.summary : message.content;
   if (typeof content === "string") return [{ type: "text", text: content }];
@@ -108,4 +118,8 @@ export function pathOf(call: Invocation): string | undefined {
 /** Text of ours in a request. Providers see it as a user turn, so the text must label itself. */
 export function generatedMessage(text: string, timestamp: number): AgentMessage {
   return { role: "custom", customType: LEDGER_TYPE, content: text, display: false, timestamp };
+}
+
+export function isGenerated(message: AgentMessage): boolean {
+  return message.role === "custom" && message.customType === LEDGER_TYPE;
 }

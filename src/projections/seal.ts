@@ -1,9 +1,8 @@
-import { LEDGER_TYPE } from "../events/schema.ts";
-import type { Rules } from "../reducers/rules.ts";
+import type { State } from "../reducers/state.ts";
 import { Context, cutMessage, extendContext, isExchange, type Unit } from "./context.ts";
 import { logOf } from "./fold-log.ts";
 import type { Ledger } from "./ledger.ts";
-import { textOf } from "./messages.ts";
+import { isGenerated, textOf } from "./messages.ts";
 import { nameOmitted, type Quote, quoteUnit, renderQuote, shorten, sizeOf } from "./quotes.ts";
 import { checkpointQuotes } from "./task.ts";
 import { fence, isBlank, sum } from "./text.ts";
@@ -48,37 +47,38 @@ function viewBefore(ledger: Ledger, keptFrom: number, maxChars: number): View {
   return buildView(context, { ...rules, folded: new Map() });
 }
 
-function messagePiece(view: View, unit: Unit, requestId: string): Piece | undefined {
+/** An earlier cut's text. What was carried after a summary opens with the request, so it is shortened by itself. */
+function headPieces(view: View, unit: Unit): Piece[] {
   const [{ id, message }] = unit.items;
-  if (message.role === "compactionSummary") {
-    const text = [message, view.context.carried].flatMap((each) => (each ? textOf(each) : [])).join("\n\n");
-    const quote = { attributes: 'from="context manager"', text, pointer: "history search" };
-    return { id, unit, rank: "essential", quote };
-  }
-  if (message.role === "user") {
-    return { id, unit, rank: id === requestId ? "essential" : "request", quote: quoteUnit(unit, "user") };
-  }
-  // Our notices name message numbers and sizes that the cut makes false.
-  const isNotice = message.role === "custom" && message.customType === LEDGER_TYPE;
-  return isNotice || isBlank(textOf(message))
-    ? undefined
-    : { id, unit, rank: "reply", quote: quoteUnit(unit, message.role) };
+  return [message, view.context.carried].flatMap((each) => {
+    const quote = each && { attributes: 'from="context manager"', text: textOf(each), pointer: "history search" };
+    return quote ? { id, unit, rank: "essential", quote } : [];
+  });
 }
 
-function pieceOf(view: View, unit: Unit, requestId: string, folded: Rules["folded"]): Piece | undefined {
+function keptPiece({ rules }: State, unit: Unit, requestId: string): Piece | undefined {
+  const [{ id, message }] = unit.items;
+  if (message.role === "user")
+    return { id, unit, rank: id === requestId ? "essential" : "request", quote: quoteUnit(unit, "user") };
+  // Our notices name message numbers and sizes that the cut makes false.
+  if (isGenerated(message)) return undefined;
+  if (isPinned(rules, unit)) return { id, unit, rank: "kept", quote: quoteUnit(unit, "pinned") };
+  if (isExchange(unit)) {
+    const isSkill = loadsSkill(unit) && !rules.folded.has(id);
+    return isSkill ? { id, unit, rank: "kept", quote: quoteUnit(unit, "skill") } : { id, unit, rank: "log" };
+  }
+  return isBlank(textOf(message)) ? undefined : { id, unit, rank: "reply", quote: quoteUnit(unit, message.role) };
+}
+
+function piecesOf(state: State, view: View, unit: Unit, requestId: string): Piece | Piece[] {
   const [{ id, message }] = unit.items;
   const fate = view.fates.get(unit);
-  if (isMarked(fate) || unit.tokens === 0) return undefined;
+  if (isMarked(fate) || unit.tokens === 0) return [];
   if (fate?.kind === "summarized") {
     const quote = { attributes: 'from="summary"', text: textOf(fate.message), pointer: `history read ${id}` };
-    return fate.units[0] === unit ? { id, unit, rank: "kept", quote } : undefined;
+    return fate.units[0] === unit ? { id, unit, rank: "kept", quote } : [];
   }
-  if (isPinned(view.rules, unit) && message.role !== "user")
-    return { id, unit, rank: "kept", quote: quoteUnit(unit, "pinned") };
-  if (!isExchange(unit)) return messagePiece(view, unit, requestId);
-  return loadsSkill(unit) && !folded.has(id)
-    ? { id, unit, rank: "kept", quote: quoteUnit(unit, "skill") }
-    : { id, unit, rank: "log" };
+  return message.role === "compactionSummary" ? headPieces(view, unit) : (keptPiece(state, unit, requestId) ?? []);
 }
 
 function choose(pieces: readonly Piece[], roomChars: number): Map<Piece, string> {
@@ -116,7 +116,7 @@ export function writeSeal(ledger: Ledger, keptFrom: number, maxChars: number): s
   const { branch } = ledger;
   const view = viewBefore(ledger, keptFrom, maxChars);
   const requestId = branch.idAt(branch.lastMessage((message) => message.role === "user"));
-  const pieces = view.context.units.flatMap((unit) => pieceOf(view, unit, requestId, ledger.state.rules.folded) ?? []);
+  const pieces = view.context.units.flatMap((unit) => piecesOf(ledger.state, view, unit, requestId));
   const opening = pieces.find((piece) => piece.rank === "request");
   if (opening) Object.assign(opening, { rank: "opening" });
 

@@ -1,11 +1,10 @@
 import type { AgentMessage } from "../events/pi-types.ts";
 import { Context, extendContext } from "./context.ts";
 import type { Ledger } from "./ledger.ts";
-import { invocationsOf, isFailedReply, pathOf, textOf } from "./messages.ts";
+import { invocationsOf, isFailedReply, isGenerated, isPrivate, pathOf, textOf } from "./messages.ts";
 import { checkpointOf } from "./notes.ts";
 import { type Quote, quoteUnit } from "./quotes.ts";
 import { isBlank } from "./text.ts";
-import { isPinned } from "./view.ts";
 
 const MAX_CHECKPOINT_NOTES = 8;
 const MAX_FILES = 30;
@@ -74,18 +73,23 @@ export function taskBefore(ledger: Ledger, keptFrom: number): Task {
   };
 }
 
-/** The messages since the last cut that was not a seal: seals stay within a window, and so do pins. */
-export function unsealedContext({ branch }: Ledger, to: number): Context {
-  return extendContext(new Context(), branch, branch.cuts.findLast((cut) => cut.kind !== "seal")?.keptFrom ?? 0, to);
+/** The user's messages are quoted anyway; quoting a cut or a notice would nest one brief in the next. */
+function isQuotedAsPin(message: AgentMessage): boolean {
+  return (
+    message.role !== "user" && message.role !== "compactionSummary" && !isGenerated(message) && !isPrivate(message)
+  );
 }
 
-export function pinsBefore(ledger: Ledger, keptFrom: number): MessageQuote[] {
-  const { rules } = ledger.state;
-  if (rules.pinned.size === 0) return [];
-  const sealed = ledger.view.context.cut?.kind === "seal";
-  return (sealed ? unsealedContext(ledger, keptFrom) : ledger.view.context).units
-    .filter((unit) => isPinned(rules, unit) && !rules.marks.has(unit.items[0].id))
-    .filter(({ items: [{ position, message }] }) => position < keptFrom && message.role !== "user")
+/** The pins made since the last cut that was not a seal. */
+export function pinsBefore({ branch, state: { rules } }: Ledger, keptFrom: number): MessageQuote[] {
+  const from = branch.cuts.findLast((cut) => cut.kind !== "seal" && cut.keptFrom < keptFrom)?.keptFrom ?? 0;
+  const positions = [...rules.pinned]
+    .map((id) => branch.positionOf(id) ?? -1)
+    .filter((at) => at >= from && at < keptFrom);
+  const context = new Context();
+  for (const position of positions.sort((a, b) => a - b)) extendContext(context, branch, position, position + 1);
+  return context.units
+    .filter(({ items: [{ id, message }] }) => !rules.marks.has(id) && isQuotedAsPin(message))
     .map((unit) => ({ ...quoteUnit(unit, "pinned"), id: unit.items[0].id }));
 }
 

@@ -98,8 +98,7 @@ function sentencesOf(action: ChangeAction, { event, selection, changed }: Change
       closed > selection.asked &&
       `The selection was extended from ${selection.asked} to ${closed} messages, to keep tool calls paired with their results.`,
     action === "summarize" && closed > messagesIn(changed) && "Hidden and removed messages were left out, and stay so.",
-    growth !== 0 &&
-      `The context ${growth < 0 ? "shrinks" : "grows"} by about ${formatNumber(Math.abs(growth))} tokens.`,
+    growth !== 0 && `The context ${growth < 0 ? "shrinks" : "grows"} by about ${count(Math.abs(growth), "token")}.`,
     (event.type === "summarized" || event.type === "folded") && `To undo: restore ${event.id}.`,
   ];
 }

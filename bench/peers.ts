@@ -1,8 +1,8 @@
 // Times reads of other agents and PCC's projections in the real Pi, on a small and a large session.
 import { appendFileSync } from "node:fs";
-import { connectNotesContextSharing } from "../../src/interop/context-sharing.mjs";
-import { RealPi } from "../support/real-pi.ts";
-import { filler } from "../support/scripted-model.ts";
+import { connectNotesContextSharing } from "../src/interop/context-sharing.mjs";
+import { RealPi } from "../tests/support/real-pi.ts";
+import { filler } from "../tests/support/scripted-model.ts";
 
 const ROUNDS = 15;
 
