@@ -1,9 +1,14 @@
 import type { AgentMessage, ImageContent } from "../events/pi-types.ts";
 import { HISTORY, NOTES } from "../events/tool-names.ts";
-import { savedMessage } from "./branch.ts";
+import * as branches from "./branch.ts";
 import { Ledger } from "./ledger.ts";
-import { type Block, blocksOf, blockText, callsOf, contentOf, imagesOf, isPrivate, nestedCallsOf } from "./messages.ts";
+import type { Block } from "./messages.ts";
+import * as messages from "./messages.ts";
 import { characterStart, cut } from "./text.ts";
+
+// Pi's loader sends each use of an import through a proxy, which would be a third of the time of a long scan.
+const { savedMessage } = branches;
+const { blocksOf, blockText, callsOf, contentOf, imagesOf, isPrivate, nestedCallsOf } = messages;
 
 /** The most JSON that one list or search returns. */
 const PAGE_CHARS = 8000;
