@@ -111,7 +111,14 @@ describe("session files", () => {
     expect((await cli("replay", join(scratch(), "no.jsonl"))).stderr).toMatch(
       /no\.jsonl cannot be read: no such file[^\n]*\n$/,
     );
-    expect((await cli("replay", scratch())).stderr).toMatch(/cannot be read: .*directory\.\n$/);
+    expect((await cli("replay", scratch())).stderr).toMatch(/is a folder\. Name a session file\.\n$/);
+  });
+
+  test("with a damaged line or event are read, with a word on what was skipped", async () => {
+    const file = saved(`${transcript(user("one"), event("note_written", { path: 3 }), reply("ok"))}{"torn`);
+    const { status, stdout, stderr } = await cli("context", file);
+    expect([status, stdout]).toEqual([0, expect.stringContaining("2 messages")]);
+    expect(stderr).toMatch(/^pi-ledger: line 5 is damaged.*\npi-ledger: the event in e2 is skipped.*\n$/);
   });
 
   test("with only a header work with every command", async () => {

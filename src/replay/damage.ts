@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { type FileEntry, parseSessionEntries } from "@earendil-works/pi-coding-agent";
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { Violation } from "../projections/invariants.ts";
-import type { Session } from "./session.ts";
+
+type SessionFile = { path: string; entries: readonly SessionEntry[] };
 
 export interface Fault extends Violation {
   line?: number;
@@ -10,12 +11,12 @@ export interface Fault extends Violation {
 }
 
 /** Not readline, which also breaks at U+2028 inside a JSON string. */
-function* linesOf(path: string): Generator<string> {
+function* linesOf(path: string): Generator<Buffer> {
   const bytes = readFileSync(path);
   for (let from = 0; from < bytes.length; ) {
     const newline = bytes.indexOf("\n", from);
     const end = newline < 0 ? bytes.length : newline;
-    yield bytes.toString("utf8", from, end);
+    yield bytes.subarray(from, end);
     from = end + 1;
   }
 }
@@ -43,7 +44,7 @@ function lineFault(text: string, parsed: FileEntry | undefined, allRead: boolean
 }
 
 /** Lays the file's lines beside the entries that were read from it. It quotes none, since any could be private. */
-export function findDamage({ path, entries }: Session): { faults: Fault[]; lineOf: Map<string, number> } {
+export function findDamage({ path, entries }: SessionFile): { faults: Fault[]; lineOf: Map<string, number> } {
   const faults: Fault[] = [];
   const lineOf = new Map<string, number>();
   let version: number | undefined;
@@ -52,7 +53,8 @@ export function findDamage({ path, entries }: Session): { faults: Fault[]; lineO
   const report = (fault: Violation | undefined, id?: string): void => {
     if (fault) faults.push({ line, id, ...fault });
   };
-  for (const text of linesOf(path)) {
+  for (const bytes of linesOf(path)) {
+    const text = bytes.toString();
     line++;
     const [parsed] = parseSessionEntries(text);
     const entry = entries[read];
@@ -64,4 +66,10 @@ export function findDamage({ path, entries }: Session): { faults: Fault[]; lineO
     } else report(lineFault(text, parsed, !entry));
   }
   return { faults, lineOf };
+}
+
+/** Parses nothing a second time when every line gave an entry. */
+export function damagedLines(session: SessionFile): (number | undefined)[] {
+  if ([...linesOf(session.path)].length === session.entries.length + 1) return [];
+  return findDamage(session).faults.flatMap(({ code, line }) => (code === "damaged-line" ? line : []));
 }

@@ -135,8 +135,11 @@ export async function main(args: string[]): Promise<void> {
   try {
     process.exitCode = await dispatch(args);
   } catch (error) {
+    const { message } = error as Error;
     const misused = error instanceof UsageError;
-    warn(`${(error as Error).message}${misused ? " See pi-ledger --help." : ""}`);
+    // Our own errors are plain ones. This kind comes of an entry in a shape that Pi never writes.
+    if (error instanceof TypeError) warn(`the session cannot be replayed (${message}). See pi-ledger check.`);
+    else warn(misused ? `${message} See pi-ledger --help.` : message);
     process.exitCode = misused ? 2 : 1;
   }
 }

@@ -1,6 +1,8 @@
+import { stat } from "node:fs/promises";
 import type { SessionEntry } from "../events/pi-types.ts";
 import { savedFormatTranslators } from "../interop/saved/translators.ts";
 import { readSavedSession, type SavedSession } from "../store/saved-session.ts";
+import { damagedLines } from "./damage.ts";
 import { fileProblem, newestSession } from "./find.ts";
 import { Stepper } from "./stepper.ts";
 import { warn } from "./terminal.ts";
@@ -10,15 +12,27 @@ export interface Session extends SavedSession {
   byId: ReadonlyMap<string, SessionEntry>;
 }
 
+/** A pipe could not be read again to look for damage. */
+async function readFileOnly(path: string): Promise<SavedSession> {
+  const found = await stat(path);
+  if (found.isFile()) return readSavedSession(path);
+  throw new Error(`${path} is ${found.isDirectory() ? "a folder" : "a pipe or a device"}. Name a session file.`);
+}
+
 export async function openSession(path: string): Promise<Session> {
-  const saved = await readSavedSession(path).catch((error) => {
+  const saved = await readFileOnly(path).catch((error) => {
     throw fileProblem(`${path} cannot be read`, error);
   });
   return { ...saved, path, byId: new Map(saved.entries.map((entry) => [entry.id, entry])) };
 }
 
+/** Opens the one session that a command is about, and says what it had to skip. */
 export async function chooseSession(file: string | undefined): Promise<Session> {
-  return openSession(file ?? (await newestSession()));
+  const session = await openSession(file ?? (await newestSession()));
+  const [first, ...more] = damagedLines(session);
+  const others = more.length > 0 ? `, as are ${more.length} more` : "";
+  if (first) warn(`line ${first} is damaged and skipped${others}. See pi-ledger check.`);
+  return session;
 }
 
 export function entryOf(session: Session, id: string): SessionEntry {
@@ -48,4 +62,13 @@ export function ledgerFor({ header, byId }: Session): Stepper {
     header.id,
     savedFormatTranslators((id) => byId.get(id)),
   );
+}
+
+/** The ledger at the end of these entries. Says which events it had to skip. */
+export function ledgerAt(session: Session, entries: readonly SessionEntry[]): Stepper {
+  const ledger = ledgerFor(session).advance(entries);
+  const [first, ...more] = ledger.branch.problems;
+  const others = more.length > 0 ? `, as are ${more.length} more` : "";
+  if (first) warn(`the event in ${first.entryId} is skipped${others}: ${first.problem}. See pi-ledger check.`);
+  return ledger;
 }

@@ -4,7 +4,7 @@ import { projectRequest } from "../../projections/project.ts";
 import { count, formatNumber, sum } from "../../projections/text.ts";
 import type { Run } from "../command.ts";
 import { isFiller } from "../requests.ts";
-import { branchOf, chooseSession, ledgerFor } from "../session.ts";
+import { branchOf, chooseSession, ledgerAt } from "../session.ts";
 import { readableText, sourcesOf } from "../sources.ts";
 import { isReply, requestEnd } from "../stepper.ts";
 
@@ -13,9 +13,7 @@ export const run: Run = async ([file], { at }) => {
   const entries = branchOf(session, at);
   const id = entries.at(-1)?.id;
   const isRequest = at !== undefined && isReply(entries.at(-1));
-  const { view } = ledgerFor(session).advance(
-    isRequest ? entries.slice(0, requestEnd(entries, entries.length - 1)) : entries,
-  );
+  const { view } = ledgerAt(session, isRequest ? entries.slice(0, requestEnd(entries, entries.length - 1)) : entries);
   const managed = projectRequest(view);
   // Between requests the next prompt ends the list, so no closing line is needed.
   if (!isRequest && isFiller(managed.at(-1))) managed.pop();

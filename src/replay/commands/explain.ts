@@ -4,7 +4,7 @@ import { isPrivate, tokensOf } from "../../projections/messages.ts";
 import { formatNumber } from "../../projections/text.ts";
 import { type Report, type Run, UsageError } from "../command.ts";
 import { explain } from "../explanation.ts";
-import { branchOf, chooseSession, entryOf, leavesOf, ledgerFor, type Session } from "../session.ts";
+import { branchOf, chooseSession, entryOf, leavesOf, ledgerAt, type Session } from "../session.ts";
 import { localTime } from "../terminal.ts";
 
 function onAnotherBranch(session: Session, id: string): Report {
@@ -22,7 +22,7 @@ export const run: Run = async (positionals, { leaf }) => {
   if (id === undefined || id.endsWith(".jsonl")) throw new UsageError("explain needs the ID of an entry.");
   const session = await chooseSession(file);
   const message = savedMessage(entryOf(session, id));
-  const ledger = ledgerFor(session).advance(branchOf(session, leaf));
+  const ledger = ledgerAt(session, branchOf(session, leaf));
   const position = ledger.branch.positionOf(id);
   if (position === undefined) return onAnotherBranch(session, id);
 

@@ -3,7 +3,7 @@ import { formatNumber, oneLine } from "../../projections/text.ts";
 import type { Note } from "../../reducers/notes.ts";
 import type { Run } from "../command.ts";
 import { isSessionFile } from "../find.ts";
-import { branchOf, chooseSession, ledgerFor } from "../session.ts";
+import { branchOf, chooseSession, ledgerAt } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
 
 function describe(path: string, { text, createdMs, updatedMs }: Note): object {
@@ -25,9 +25,7 @@ export const run: Run = async (positionals, { leaf }) => {
   const namesFile = positionals.length === 2 || first.endsWith(".jsonl") || (await isSessionFile(first));
   const [file, asked] = namesFile ? positionals : [undefined, ...positionals];
   const session = await chooseSession(file);
-  const notes = [...ledgerFor(session).advance(branchOf(session, leaf)).state.notes].sort(([a], [b]) =>
-    a < b ? -1 : 1,
-  );
+  const notes = [...ledgerAt(session, branchOf(session, leaf)).state.notes].sort(([a], [b]) => (a < b ? -1 : 1));
   if (asked === undefined) {
     const data = { file: session.path, notes: notes.map(([path, note]) => describe(path, note)) };
     return { data, lines: () => listLines(notes) };

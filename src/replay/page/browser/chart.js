@@ -2,6 +2,8 @@ import { clock, compact, day, html, MARKS, markOf, number, svg } from "./element
 
 const HEIGHT = 220;
 const MARGIN = { left: 48, right: 16, top: 26, bottom: 24 };
+/** With more marks than this, their lines would bury the chart. */
+const MAX_STEMS = 60;
 const FLOOR = HEIGHT - MARGIN.bottom;
 
 /** A round step that gives about four lines. */
@@ -67,10 +69,12 @@ function marks(events, { x }) {
     if (kind) drawn.set(`${kind} ${Math.round(x(event.request) / 10)}`, { kind, left: x(event.request), event });
   }
   return [...drawn.values()].flatMap(({ kind, left, event }) => [
-    svg("line", { class: `stem ${kind}`, x1: left, x2: left, y1: MARGIN.top - 4, y2: FLOOR }),
+    ...(drawn.size > MAX_STEMS
+      ? []
+      : [svg("line", { class: `stem ${kind}`, x1: left, x2: left, y1: MARGIN.top - 4, y2: FLOOR })]),
     svg(
       "text",
-      { class: `mark ${kind}`, x: left, y: kind === "notice" ? 10 : MARGIN.top - 5, "data-request": event.request },
+      { class: `mark ${kind}`, x: left, y: kind === "fold" ? MARGIN.top - 4 : 10, "data-request": event.request },
       MARKS[kind].glyph,
       svg("title", {}, event.why),
     ),
