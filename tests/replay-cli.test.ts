@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import {
   existsSync,
   linkSync,
@@ -89,9 +90,18 @@ describe("session files", () => {
   });
 
   test("of pi-context-manager and pi-notes-compaction replay too", async () => {
-    const data = { protocol: 1, timestamp: 5, action: "write", path: "/root/notes/old.md", text: "from before" };
-    const file = saved(transcript(user("one"), { type: "custom", customType: "codex-context-note", data }));
+    const custom = (customType, data) => ({ type: "custom", customType, data });
+    const first = JSON.stringify({ timestamp: timeAt(1), ...user("OLD").message });
+    const hidden = [createHash("sha256").update(first).digest("hex").slice(0, 32)];
+    const revision = { path: "old.md", text: "from before", mode: "replace", createdAt: 1, updatedAt: 1 };
+    const theirs = [
+      custom("pi-context-manager-state", { hidden, removed: [], summaries: [] }),
+      custom("notes-compaction:note:v1", { protocol: 1, revision }),
+    ];
+    const file = saved(transcript(user("OLD"), reply("ok"), user("two"), theirs, reply("ok")));
+    expect(await json("explain", file, "e1")).toMatchObject({ state: "hidden", causes: [{ id: "e4" }] });
     expect((await cli("notes", file, "old.md")).stdout).toBe("from before\n");
+    expect((await cli("check", file)).status).toBe(0);
   });
 
   test.each([

@@ -6,7 +6,7 @@ import { onTestFinished } from "vitest";
 import { main } from "../src/replay/main.ts";
 import { PACKAGE_ROOT } from "./support/real-pi.ts";
 
-export const BIN = join(PACKAGE_ROOT, "bin/pi-ledger.mjs");
+const BIN = join(PACKAGE_ROOT, "bin/pi-ledger.mjs");
 
 /** The command in a process of its own. */
 export const spawnCli = (args, options = {}) =>
