@@ -18,10 +18,10 @@ const RECENT_EXCHANGES = 5;
 /** Something restored or fetched again counts as wanted for this many exchanges. */
 const LATELY_EXCHANGES = 30;
 const WORKING_SET_TOKENS = 30_000;
-/** How many more requests a run is expected to make: half as many as it has made, up to this. */
+/** A run may end at any time, so a fold must repay its cost within this many requests. */
 const HORIZON_REQUESTS = 20;
-/** No fold takes less than this share of the context, so that folds stay rare even when they cost nothing. */
-const MIN_SHARE = 0.15;
+/** Folds stay rare even when they cost nothing: none takes less than this share of a small context, or of a full one. */
+const MIN_SHARE = 0.2;
 
 /** Exchanges that could fold, from the first to be let go to the last. */
 interface Tiers {
@@ -112,7 +112,7 @@ function reasonToFold(
   facts: Facts,
   usage: Usage,
   gain: number,
-  requestsSoFar: number,
+  exchanges: readonly Unit[],
 ): "saving" | "cold-cache" | undefined {
   const { cached, uncached } = facts.prices;
   if (cacheIsLost(ledger, facts)) return "cold-cache";
@@ -120,12 +120,22 @@ function reasonToFold(
   const { systemTokens, units } = ledger.view.context;
   const rewrite =
     (usage.tokens - gain - (systemTokens + (units.at(-1)?.tokens ?? 0)) * usage.ratio) * (uncached - cached);
-  return gain * cached * Math.min(requestsSoFar / 2, HORIZON_REQUESTS) > rewrite ? "saving" : undefined;
+  // A run is expected to last half as long again. And a fold earns only until the next, which is about as far off as
+  // the last: that keeps folds apart when the context grows fast.
+  const lastFoldAt = ledger.branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
+  const requestsSince = exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
+  const requestsToCome = Math.min(exchanges.length / 2, requestsSince, HORIZON_REQUESTS);
+  return gain * cached * requestsToCome > rewrite ? "saving" : undefined;
 }
 
 /** Folding straight after a reset would undo it before the model had read a word. */
 function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
   return (view.rules.resetAt ?? -1) > (exchanges.at(-2 * RECENT_EXCHANGES)?.items[0].position ?? -1);
+}
+
+function leastGain(usage: Usage, pressed: boolean, sealing: boolean): number {
+  if (sealing) return 0;
+  return MIN_SHARE * (pressed ? usage.tokens : Math.min(usage.tokens, SMALL_CONTEXT_TOKENS));
 }
 
 /** Decides at a turn boundary. `sealing` says that a seal is about to break the cache in any case. */
@@ -145,8 +155,8 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): E
   const tiers = sortIntoTiers(ledger, exchanges, limits.budget / usage.ratio);
   const chosen = pressed ? underPressure(tiers, usage, line, limits.threshold) : tiers.stale;
   const gain = sum(chosen, gainOf) * usage.ratio;
-  if (gain <= (sealing ? 0 : usage.tokens * MIN_SHARE)) return undefined;
-  const reason = forced ? "pressure" : reasonToFold(ledger, facts, usage, gain, exchanges.length);
+  if (gain <= leastGain(usage, pressed, sealing)) return undefined;
+  const reason = forced ? "pressure" : reasonToFold(ledger, facts, usage, gain, exchanges);
   const event = reason && withSize(ledger, foldEvent(ledger, "auto", reason, chosen));
   return event && growthOf(event) < 0 ? event : undefined;
 }

@@ -4,8 +4,7 @@ import { imagesOf, pathOf, textOf } from "./messages.ts";
 import { count, cut, fence, oneLine } from "./text.ts";
 
 /** Logs stay in every later request, so a line says just enough to choose what to read again. */
-const TARGET_CHARS = 48;
-const PATH_CHARS = 40;
+const TARGET_CHARS = 40;
 const KEY_LINE_CHARS = 200;
 /** An answer this short costs less to keep than to fetch again. */
 const SHORT_OUTPUT_CHARS = 20;
@@ -17,20 +16,21 @@ const EXIT_STATUS = /^Command (exited with code \d+|timed out|aborted)/;
 
 /** The end of a long path tells files apart; its start is the same on every line. */
 function pathEnd(path: string): string {
-  return path.length > PATH_CHARS
-    ? `…${/(?:[/\\][^/\\]*){1,2}$/.exec(path.slice(-TARGET_CHARS))?.[0] ?? cut(path, path.length - TARGET_CHARS + 1)}`
-    : path;
+  if (path.length <= TARGET_CHARS) return path;
+  const end = cut(path, path.length - TARGET_CHARS + 1);
+  return `…${/(?:[/\\][^/\\]*){1,2}$/.exec(end)?.[0] ?? end}`;
 }
 
 export function targetOf(call: ToolCall): string {
   const { command, query, pattern, url, action, offset, ...rest } = call.arguments ?? {};
-  const path = pathOf(call) && pathEnd(pathOf(call) ?? "");
-  const named = [action, command, query, pattern, url, path && offset ? `${path}:${offset}` : path];
-  const strings = named.filter((value) => typeof value === "string");
-  const target =
-    strings.length > 0 ? strings.join(" ") : Object.values(rest).find((value) => typeof value === "string");
-  // Agents start most commands by changing to the same directory.
-  return oneLine(String(target ?? "").replace(/^cd [^\n&;]+&& /, ""), TARGET_CHARS);
+  const path = pathOf(call);
+  const named = [action, command, query, pattern, url].filter((value) => typeof value === "string");
+  const asked =
+    named.length > 0 || path ? named.join(" ") : Object.values(rest).find((value) => typeof value === "string");
+  // Agents start most commands by changing to the same directory, and merge the streams of most.
+  const what = oneLine(String(asked ?? "").replace(/^cd [^\n&;]+&& | 2>(&1|\/dev\/null)/g, ""), TARGET_CHARS);
+  const where = path ? oneLine(`${pathEnd(path)}${offset ? `:${offset}` : ""}`, 2 * TARGET_CHARS) : "";
+  return `${what} ${where}`.trim();
 }
 
 /** The line that says why a call failed, and the exit status when that is another line. */
