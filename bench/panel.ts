@@ -2,18 +2,9 @@
 import { InteractiveMode } from "@earendil-works/pi-coding-agent";
 import { RealPi } from "../tests/support/real-pi.ts";
 import { call, filler } from "../tests/support/scripted-model.ts";
+import { medianMs } from "./timing.ts";
 
 const tick = () => new Promise((done) => setImmediate(done));
-
-async function median(work, times = 9) {
-  const took = [];
-  for (let index = 0; index < times; index++) {
-    const start = performance.now();
-    await work();
-    took.push(performance.now() - start);
-  }
-  return Number(took.sort((a, b) => a - b)[times >> 1].toFixed(2));
-}
 
 /** A context of `live` messages, after `retired` entries that a compaction has left behind. */
 async function sessionOf(live, retired) {
@@ -52,13 +43,13 @@ async function measure(live, retired) {
     do await tick();
     while (!frame().includes("Context]"));
   };
-  const row = { live, retired, "frame, no panel": await median(frame), "first open": await median(open, 1) };
-  row["status line"] = await median(() => pi.session.extensionRunner.emit({ type: "turn_start" }));
-  row.open = await median(() => press("\x1b").then(open));
-  row.move = await median(() => press("\x1b[A"));
-  row["hide + undo"] = await median(() => press("h", "u"));
+  const row = { live, retired, "frame, no panel": await medianMs(frame), "first open": await medianMs(open, 1) };
+  row["status line"] = await medianMs(() => pi.session.extensionRunner.emit({ type: "turn_start" }));
+  row.open = await medianMs(() => press("\x1b").then(open));
+  row.move = await medianMs(() => press("\x1b[A"));
+  row["hide + undo"] = await medianMs(() => press("h", "u"));
   await press("\x1b[H", ...Array(retired > 0 ? 1 : 3).fill("\x1b[B"));
-  row["1 MB preview, to end"] = await median(() => press("\r", "\x1b[F", "\x1b"));
+  row["1 MB preview, to end"] = await medianMs(() => press("\r", "\x1b[F", "\x1b"));
   mode.stop();
   await pi.stop();
   return row;

@@ -4,73 +4,12 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { encode } from "../src/events/codec.ts";
-import { LEDGER_TYPE } from "../src/events/schema.ts";
 import { table } from "../src/replay/terminal.ts";
+import { generate, SHAPES } from "./sessions.ts";
 
 const BIN = fileURLToPath(new URL("../bin/pi-ledger.mjs", import.meta.url));
 const SIZES = [5000, 50_000];
 const RUNS = Number(process.argv[2] ?? 3);
-const EXCHANGES_A_PROMPT = 20;
-
-/** After each prompt's work, a shape may add events. */
-const SHAPES = {
-  "folds, notes and a rollover every 1,000 entries": (session, { exchanges, prompt }) => {
-    session.event({ type: "folded", by: "auto", id: `f${prompt}`, reason: "saving", ids: exchanges.slice(0, -2) });
-    session.event({
-      type: "note_written",
-      by: "agent",
-      path: `n${prompt % 50}.md`,
-      mode: "append",
-      text: `${prompt}\n`,
-    });
-    if (prompt % 22 > 0) return;
-    const windows = { previousWindowId: `w${prompt - 22}`, windowId: `w${prompt}` };
-    const details = { [LEDGER_TYPE]: encode({ type: "rolled_over", by: "auto", reason: "budget", ...windows }) };
-    session.add({ type: "compaction", summary: `Brief ${prompt}. ${"word ".repeat(800)}`, details });
-  },
-  "one context, kept small by hiding": (session, { previous }) =>
-    session.event({ type: "hidden", by: "agent", ids: previous }),
-  "one context with no event": () => {},
-};
-
-function generate(size, shape) {
-  const lines = [{ type: "session", version: 3, id: "bench", timestamp: new Date(0).toISOString(), cwd: "/" }];
-  const nowMs = () => Date.UTC(2026, 0, 1) + lines.length * 1000;
-  const add = (fields) => {
-    const id = lines.length.toString(16).padStart(8, "0");
-    const parentId = lines.length > 1 ? lines.at(-1).id : null;
-    lines.push({ ...fields, id, parentId, timestamp: new Date(nowMs()).toISOString() });
-    return id;
-  };
-  const say = (role, content, more) =>
-    add({ type: "message", message: { role, content, ...more, timestamp: nowMs() } });
-  const session = { add, event: (event) => add({ type: "custom", customType: LEDGER_TYPE, data: encode(event) }) };
-  let previous = [];
-  for (let prompt = 1; lines.length <= size; prompt++) {
-    const start = lines.length;
-    say("user", `Please work on part ${prompt} of the project.`);
-    const exchanges = Array.from({ length: EXCHANGES_A_PROMPT }, (_, step) => {
-      const call = {
-        type: "toolCall",
-        id: `c${lines.length}`,
-        name: "read",
-        arguments: { path: `${prompt}/${step}.ts` },
-      };
-      const reply = say("assistant", [call], { stopReason: "toolUse" });
-      const text = `// ${call.arguments.path}\n${"const value = compute(input);\n".repeat(40)}`;
-      say("toolResult", [{ type: "text", text }], { toolCallId: call.id, toolName: "read", isError: false });
-      return reply;
-    });
-    say("assistant", [{ type: "text", text: `Part ${prompt} is done.` }], { stopReason: "stop" });
-    shape(session, { exchanges, previous, prompt });
-    previous = lines.slice(start).flatMap((line) => (line.message ? line.id : []));
-  }
-  return `${lines
-    .slice(0, size + 1)
-    .map((line) => JSON.stringify(line))
-    .join("\n")}\n`;
-}
 
 function bestSeconds(args) {
   const times = Array.from({ length: RUNS }, () => {

@@ -196,6 +196,12 @@ describe("autoFold", () => {
     });
   });
 
+  test("waits out the turn after a checkpoint, which a new window may follow", async () => {
+    const pi = await startPi({ settings: { noticePercents: [] } });
+    await pi.prompt("TASK", ...noise(35, 1000), [emit("LAST", 5000), save("STATE")], newContext(), "ok");
+    expect(pi.events.map((event) => event.type)).toEqual(["note_written", "rolled_over"]);
+  });
+
   test("with a free model, only pressure folds", async () => {
     const pi = await startPi({ models: FREE });
     await pi.prompt("TASK", ...noise(30, 5000), "ok");

@@ -115,6 +115,8 @@ function reasonToFold(
   exchanges: readonly Unit[],
 ): "saving" | "cold-cache" | undefined {
   const { cached, uncached } = facts.prices;
+  // A new window often follows a checkpoint, and would throw the rewritten cache away after one request.
+  if (lastReply(ledger)?.position === (checkpointOf(ledger)?.replyAt ?? -1)) return undefined;
   if (cacheIsLost(ledger, facts)) return "cold-cache";
   // A deep edit re-bills all that stays, bar the system prompt and the newest results, which are not cached yet.
   const { systemTokens, units } = ledger.view.context;
