@@ -55,6 +55,7 @@ export function load(path) {
   const virtualModules = {
     [PI]: lazyExports(require, files),
     "@sinclair/typebox": require("typebox"),
+    "@sinclair/typebox/compile": require("typebox/compile"),
     "@sinclair/typebox/value": require("typebox/value"),
   };
   return createJiti(here, { virtualModules, interopDefault: false }).import(join(dirname(here), path));

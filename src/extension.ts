@@ -8,7 +8,6 @@ import { watchSession } from "./host/session-hooks.ts";
 import { connectStore } from "./host/store-hooks.ts";
 import { watchTurns } from "./host/turn-hooks.ts";
 import { Windows } from "./host/windows.ts";
-import { serveLimitedHost } from "./interop/limited-host.ts";
 import { connectPeers } from "./interop/peers.ts";
 import { succeedPredecessors } from "./interop/predecessors.ts";
 import type { Parts } from "./parts.ts";
@@ -30,7 +29,7 @@ function serveFullHost(parts: Parts): void {
   connectPeers(parts);
 }
 
-export default function contextLedger(pi: ExtensionAPI): void {
+export default async function contextLedger(pi: ExtensionAPI): Promise<void> {
   const runtime = new Runtime(pi);
   const windows = new Windows(runtime);
   const parts: Parts = {
@@ -46,6 +45,6 @@ export default function contextLedger(pi: ExtensionAPI): void {
   watchSession(runtime);
   applyProjection(runtime);
   if (IS_FULL_HOST) serveFullHost(parts);
-  else serveLimitedHost(parts);
+  else (await import("./interop/limited-host.ts")).serveLimitedHost(parts);
   registerUi(parts);
 }

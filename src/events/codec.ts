@@ -1,6 +1,7 @@
+import type { Static, TSchema } from "@sinclair/typebox";
 import type { SessionEntry } from "./pi-types.ts";
 import { Envelope, type EventType, FORMAT_VERSION, LEDGER_TYPE, type LedgerEvent, PAYLOADS } from "./schema.ts";
-import { Value } from "./typebox.ts";
+import { checkerOf } from "./typebox.ts";
 
 export type Decoded = { event: LedgerEvent } | { problem: string };
 
@@ -17,15 +18,21 @@ export function decode(entry: SessionEntry): Decoded | undefined {
   return stored === undefined ? undefined : check(stored);
 }
 
+const checkers = new Map<TSchema, (value: unknown) => boolean>();
+
+function conforms<Schema extends TSchema>(schema: Schema, value: unknown): value is Static<Schema> {
+  if (!checkers.has(schema)) checkers.set(schema, checkerOf(schema));
+  return checkers.get(schema)?.(value) === true;
+}
+
 function check(stored: unknown): Decoded {
   const version = (stored as { v?: unknown } | null | undefined)?.v;
   if (typeof version === "number" && version > FORMAT_VERSION) {
     return { problem: `it has format version ${version}; update pi-context-ledger to read it` };
   }
-  if (!Value.Check(Envelope, stored) || stored.v !== FORMAT_VERSION) return { problem: "it is not a ledger event" };
+  if (!conforms(Envelope, stored) || stored.v !== FORMAT_VERSION) return { problem: "it is not a ledger event" };
   if (!Object.hasOwn(PAYLOADS, stored.type)) return { problem: `its type ${JSON.stringify(stored.type)} is unknown` };
-  if (!Value.Check(PAYLOADS[stored.type as EventType], stored as unknown)) {
+  if (!conforms(PAYLOADS[stored.type as EventType], stored as unknown))
     return { problem: `it is a malformed ${stored.type} event` };
-  }
   return { event: stored as LedgerEvent };
 }

@@ -64,6 +64,7 @@ export class Branch {
   /** Finds entries off the branch. Set it when the translators were made for another session file. */
   lookup: ((id: string) => SessionEntry | undefined) | undefined;
   readonly #positions = new Map<string, number>();
+  readonly #lastOfType = new Map<EventType, Recorded>();
   readonly #eventsAt = new Map<number, Recorded[]>();
 
   constructor(translators: readonly Translator[] = []) {
@@ -77,6 +78,7 @@ export class Branch {
     for (const event of this.#eventsOf(entry)) {
       const recorded = { event, entryId: entry.id, position, timeMs: timeOf(entry) };
       this.events.push(recorded);
+      this.#lastOfType.set(event.type, recorded);
       if (!this.#eventsAt.get(position)?.push(recorded)) this.#eventsAt.set(position, [recorded]);
     }
     const cut = this.#cutOf(entry, position);
@@ -105,7 +107,7 @@ export class Branch {
   }
 
   lastEvent<Type extends EventType>(type: Type, after = -1): Recorded<EventOf<Type>> | undefined {
-    const found = this.events.findLast(({ event, position }) => event.type === type || position <= after);
+    const found = this.#lastOfType.get(type);
     return found && found.position > after ? (found as unknown as Recorded<EventOf<Type>>) : undefined;
   }
 

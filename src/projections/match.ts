@@ -4,15 +4,18 @@ import { callsOf, contentOf } from "./messages.ts";
 
 function discriminator(message: AgentMessage): string | undefined {
   if (message.role === "toolResult") return message.toolCallId;
-  return message.role === "custom" ? message.customType : callsOf(message)[0]?.id;
+  if (message.role === "assistant") return callsOf(message)[0]?.id;
+  return message.role === "custom" ? message.customType : undefined;
 }
 
 function keyOf(message: AgentMessage): string {
   return `${message.role} ${message.timestamp} ${discriminator(message)}`;
 }
 
-function sameKey(one: AgentMessage, other: AgentMessage | undefined): boolean {
-  return one.role === other?.role && one.timestamp === other.timestamp && discriminator(one) === discriminator(other);
+/** Enough when no message was added or dropped, which is nearly every request. */
+function inStep(one: AgentMessage, other: AgentMessage | undefined): boolean {
+  if (one.role !== other?.role || one.timestamp !== other.timestamp) return false;
+  return one.role === "assistant" || discriminator(one) === discriminator(other);
 }
 
 /**
@@ -20,7 +23,7 @@ function sameKey(one: AgentMessage, other: AgentMessage | undefined): boolean {
  * call id. A message that another extension put in has no item.
  */
 export function matchItems(messages: readonly AgentMessage[], held: readonly Item[]): readonly (Item | undefined)[] {
-  if (messages.length === held.length && messages.every((message, index) => sameKey(message, held[index]?.message))) {
+  if (messages.length === held.length && messages.every((message, index) => inStep(message, held[index]?.message))) {
     return held;
   }
   const queues = Map.groupBy(held, (item) => keyOf(item.message));

@@ -4,7 +4,7 @@ import type { Item } from "./context.ts";
 import type { Ledger } from "./ledger.ts";
 import { isFailedReply, tokensOf } from "./messages.ts";
 import { sum, tokensOfText } from "./text.ts";
-import { managedTokens } from "./view.ts";
+import { managedTokens, type View } from "./view.ts";
 
 /** Real tokenizers give 1 to 1.9 times our estimate. A figure far outside that says more about the report. */
 const MAX_RATIO = 2.5;
@@ -36,11 +36,22 @@ export function lastReply(ledger: Ledger): (Item & { message: AssistantMessage }
   return reply && reply.position > (cut?.position ?? -1) ? (reply as Item & { message: AssistantMessage }) : undefined;
 }
 
+const measured = new WeakMap<View, { entries: number; usage: Usage }>();
+
 /**
  * Pi's own figure is stale after a rule changes, and costs a pass over the whole session. This one starts from the
  * last report and adds what has happened since.
  */
 export function measure(ledger: Ledger): Usage {
+  const { view, branch } = ledger;
+  const known = measured.get(view);
+  if (known?.entries === branch.entries.length) return known.usage;
+  const usage = measureAfresh(ledger);
+  measured.set(view, { entries: branch.entries.length, usage });
+  return usage;
+}
+
+function measureAfresh(ledger: Ledger): Usage {
   const { view, branch } = ledger;
   const estimate = managedTokens(view);
   const reply = lastReply(ledger);

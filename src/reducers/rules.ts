@@ -2,10 +2,15 @@ import type { LedgerEvent } from "../events/schema.ts";
 
 export type Mark = "hidden" | "removed";
 
-export interface Summary {
-  ids: string[];
-  text: string;
-  model: string;
+/** A class, so that immer neither drafts one to read it nor freezes the ids, which Pi still holds in the event. */
+class Summary {
+  readonly ids: readonly string[];
+  readonly text: string;
+
+  constructor(ids: readonly string[], text: string) {
+    this.ids = ids;
+    this.text = text;
+  }
 }
 
 /** Standing effects on messages, by entry id. They outlive a compaction, so that a later brief can honour them. */
@@ -80,8 +85,7 @@ export function reduceRules(rules: Rules, event: LedgerEvent, position: number):
   for (const id of event.ids) applyToMessage(rules, event, id, position);
   switch (event.type) {
     case "summarized":
-      // A copy, because immer freezes the state and Pi still holds the event.
-      rules.summaries.set(event.id, { ids: [...event.ids], text: event.text, model: event.model });
+      rules.summaries.set(event.id, new Summary(event.ids, event.text));
       rules.summaryCount += 1;
       break;
     case "folded":
