@@ -77,7 +77,8 @@ export async function hooksPerRequest(pi) {
     return call("emit", { tokens: 20 });
   };
   await pi.prompt("work", ...Array(TURNS).fill(step), "done");
-  if (pi.eventsOf("folded").some(({ by }) => by === "auto")) throw new Error("A fold changed the context being measured.");
+  if (pi.eventsOf("folded").some(({ by }) => by === "auto"))
+    throw new Error("A fold changed the context being measured.");
   const steady = samples.slice(TURNS / 3);
   const total = (sample) => Object.values(sample).reduce((sum, ms) => sum + ms, 0);
   const hooks = Object.keys(steady[0]).map((hook) => [hook, median(steady.map((sample) => sample[hook] ?? 0))]);

@@ -313,6 +313,14 @@ describe("the seal", () => {
     expect(pi.last.text).toMatch(/SUMMARY-1.*THE TASK/s);
   });
 
+  test("never shortens a long request that is still being worked from", async () => {
+    const pi = await startPi({ window: 32_000 });
+    const spec = filler("SPEC", 10_000);
+    await pi.prompt(spec, ...noise(60, 1000), "ok");
+    expect(pi.eventsOf("sealed").length).toBeGreaterThan(1);
+    expect(pi.requests.every((request) => request.text.includes(spec))).toBe(true);
+  });
+
   test("drops the oldest log lines first", async () => {
     const pi = await startPi({ window: 12_000 });
     await pi.prompt("TASK", ...noise(700, 100, "a-rather-long-target-"), "ok");

@@ -88,12 +88,10 @@ const MACHINES = {
         );
       }
       if (action === "rollOverAndWait") {
+        const asked = history.some(({ type }) => type === "checkpoint_requested");
         const run = since(history, "prompted", "checkpoint_requested", "rolled_over");
-        expect([run.includes("wrote"), run.includes("finished"), run.includes("write_failed")]).toEqual([
-          true,
-          true,
-          false,
-        ]);
+        const failed = run.slice(asked ? run.lastIndexOf("batch_started") + 1 : 0).includes("write_failed");
+        expect([run.includes("wrote"), run.includes("finished"), failed]).toEqual([true, true, false]);
       }
       if (/AndContinue|ThenContinue/.test(action))
         expect(since(history, "prompted", "aborted", "reply_started")).toContain("accepted");

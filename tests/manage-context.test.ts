@@ -73,6 +73,7 @@ describe("ranges", () => {
     ["6-5", ["SECOND"]],
     [" 1 , 5 - 6 ", ["FIRST request", "SECOND"]],
     [5, ["SECOND pad"]],
+    ['["5"]', ["SECOND pad"]],
     [[1, 4], ["FIRST"]],
   ])("%j is understood", async (range, gone) => {
     const pi = await twoTurns();
@@ -134,7 +135,7 @@ describe("list and stats", () => {
   });
 
   test("numbers from before a compaction are refused until a new listing has been read", async () => {
-    const pi = await startPi({ window: 20_000, settings: { normalCompaction: true } });
+    const pi = await startPi({ window: 20_000, settings: { normalCompaction: true, noticePercents: [] } });
     await pi.prompt(filler("OLD", 3000), manage("list"), "ok");
     await pi.prompt(filler("KEPT", 3000));
     await pi.compact();

@@ -57,6 +57,12 @@ describe("notes", () => {
     expect(whole).toBe(text);
   });
 
+  test("a page fits a small window", async () => {
+    const { pi, notes } = await start({ window: 16_000 });
+    await pi.prompt("go", save("line\n".repeat(8000)), call("new_context"), "ok");
+    expect((await notes({ action: "read", path: "plan.md" })).file.content.length).toBeLessThanOrEqual(8000);
+  });
+
   test("list and search", async () => {
     const { notes } = await start();
     for (const path of ["b.md", "dir/c.md", "a.md", "b.md"]) {

@@ -58,6 +58,22 @@ describe("notices", () => {
     expect(pi.last.text).toMatch(/reached 35%.*\n- range 1: user message/);
   });
 
+  test("none follows a final reply, which `pi -p` prints only if it comes last", async () => {
+    const pi = await start();
+    await pi.prompt(filler("OLD", 20_000));
+    await pi.prompt("work", filler("ANSWER", 68_500));
+    expect(pi.session.messages.at(-1).role).toBe("assistant");
+    await pi.prompt("next");
+    expect(pi.last.text).toMatch(/next.*reached 35%.*Urgent/s);
+  });
+
+  test("never offer the user's short instructions", async () => {
+    const pi = await start();
+    await pi.prompt("Never touch the tests folder", emit("a", 500), "ok");
+    await pi.prompt("work", emit("b", 40_000), "done");
+    expect(pi.last.text.match(/- range \S+/g)).toEqual(["- range 2-3:"]);
+  });
+
   test.each([
     [[], []],
     [[10, 20, 50], [20]],
@@ -98,6 +114,34 @@ describe("reminders", () => {
     await pi.prompt("work", ...Array.from({ length: 25 }, () => emit("out", 500)), "ok");
     expect(reminders(pi)).toEqual(["reminder", "urgent"]);
     expect(pi.summaries).toEqual([]);
+  });
+
+  test("do not loop when Pi's reserve is nearly the whole window", async () => {
+    const pi = await start(
+      {},
+      { window: 18_000, piSettings: { compaction: { reserveTokens: 16_384, keepRecentTokens: 20_000 } } },
+    );
+    await pi.prompt("work", emit("out", 500), emit("out", 500), "ok");
+    expect(reminders(pi)).toEqual([]);
+  });
+
+  test("never let Pi summarise results that the model has not seen", async () => {
+    const pi = await start();
+    await pi.prompt(
+      filler("work", 150_000),
+      emit("x", 100),
+      [emit("UNSEEN-A", 20_000), emit("UNSEEN-B", 20_000)],
+      "ok",
+    );
+    expect(pi.summaries).not.toEqual([]);
+    expect(pi.last.text).toMatch(/UNSEEN-A pad.*UNSEEN-B pad/s);
+  });
+
+  test("are not repeated in the next window, where they are false", async () => {
+    const pi = await start();
+    await pi.prompt(filler("work", 160_000), emit("x", 12_000), save("state"), emit("y", 12_000), "ok");
+    expect(pi.requests.slice(-2).map((request) => request.text.includes("window is left"))).toEqual([true, false]);
+    expect(pi.eventsOf("rolled_over")).toHaveLength(1);
   });
 
   test("are skipped when the run ends with fresh notes, or when new windows are off", async () => {

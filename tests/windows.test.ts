@@ -99,6 +99,22 @@ describe("the brief", () => {
     expect(pi.last.text).not.toContain("has just begun");
   });
 
+  test("once removed, does not come back in the next", async () => {
+    const pi = await startPi();
+    await rollOver(pi, "SECRET");
+    await pi.prompt("forget that", manage("remove", "all"), [save("state"), newContext()], "ok");
+    expect(briefOf(pi.last)).toContain("forget that");
+    expect(pi.last.text).not.toContain("SECRET");
+  });
+
+  test("holds a task that came from another extension, when there is no user", async () => {
+    const pi = await startPi();
+    const assign = () =>
+      pi.session.sendCustomMessage({ customType: "job", content: "THE JOB", display: false }, { triggerTurn: true });
+    await pi.run(assign, [save("state"), newContext()], "ok");
+    expect(briefOf(pi.last)).toMatch(/from="extension".*\nTHE JOB\n/);
+  });
+
   test("is what stock Pi continues from", async () => {
     const pi = await startPi();
     await rollOver(pi, "THE TASK", "THE STATE");
@@ -150,6 +166,19 @@ describe("/compact", () => {
     await pi.prompt("go on", save("later"), "ok");
     expect(pi.last.text).toContain("BULK");
     expect(compactions(pi)).toEqual([]);
+  });
+
+  test("accepts a good retry in the checkpoint run", async () => {
+    const pi = await longEnough();
+    await pi.compact(undefined, save("x", "./x"), save("STATE"), "Saved.");
+    expect([compactions(pi).length, pi.told]).toEqual([1, []]);
+  });
+
+  test("new_context under normalCompaction survives a message that was queued meanwhile", async () => {
+    const pi = await longEnough({ normalCompaction: true });
+    const steered = () => pi.session.steer("STEER").then(() => newContext());
+    await pi.prompt("go", save("STATE"), steered, "answered the steer");
+    expect([pi.eventsOf("rolled_over").length, compactions(pi).length]).toEqual([1, 1]);
   });
 
   test("is Pi's with normalCompaction, and the user's words follow the summary unchanged by later notes", async () => {

@@ -120,8 +120,8 @@ function reasonToFold(
   if (cacheIsLost(ledger, facts)) return "cold-cache";
   // A deep edit re-bills all that stays, bar the system prompt and the newest results, which are not cached yet.
   const { systemTokens, units } = ledger.view.context;
-  const rewrite =
-    (usage.tokens - gain - (systemTokens + (units.at(-1)?.tokens ?? 0)) * usage.ratio) * (uncached - cached);
+  const uncachedTokens = (units.at(-1)?.tokens ?? 0) + (facts.arrivingTokens ?? 0);
+  const rewrite = (usage.tokens - gain - (systemTokens + uncachedTokens) * usage.ratio) * (uncached - cached);
   // A run is expected to last half as long again. And a fold earns only until the next, which is about as far off as
   // the last: that keeps folds apart when the context grows fast.
   const lastFoldAt = ledger.branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
@@ -143,7 +143,8 @@ function leastGain(usage: Usage, pressed: boolean, sealing: boolean): number {
 /** Decides at a turn boundary. `sealing` says that a seal is about to break the cache in any case. */
 export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): EventOf<"folded"> | undefined {
   const { limits, prices } = facts;
-  const usage = measure(ledger);
+  const measured = measure(ledger);
+  const usage = { ...measured, tokens: measured.tokens + (facts.arrivingTokens ?? 0) * measured.ratio };
   // Ahead of the first reminder, so that a run which folding can keep small is never asked to stop.
   const line = reminderLevels(limits).reminder * 0.95;
   const pressed = usage.tokens >= line;

@@ -35,15 +35,20 @@ function actionsFor(view: View, unit: Unit, situation: Situation, newest: Unit |
 /** Lazily, so that asking whether there is any costs little. */
 export function* candidatesOf(view: View, situation: Situation): Generator<Candidate> {
   const newest = situation.promptArriving ? undefined : newestExchange(view);
+  const head = view.context.cut && view.context.units[0];
   for (const unit of view.context.units) {
     if (unit.tokens === 0 || view.fates.has(unit) || isPinned(view.rules, unit)) continue;
+    // A user's short message is an instruction, and a brief is the task: neither is worth what it would free.
+    const isTask = unit.items[0].message.role === "user" ? unit.tokens < WORTHWHILE_TOKENS : unit === head;
+    if (isTask) continue;
     const actions = actionsFor(view, unit, situation, newest);
     if (actions.length > 0) yield { unit, actions };
   }
 }
 
 export function largestCandidates(view: View, situation: Situation): Candidate[] {
-  return [...candidatesOf(view, situation)].sort((a, b) => b.unit.tokens - a.unit.tokens).slice(0, MAX_CANDIDATES);
+  const sorted = [...candidatesOf(view, situation)].sort((a, b) => b.unit.tokens - a.unit.tokens);
+  return sorted.slice(0, MAX_CANDIDATES).filter(({ unit }, index) => index === 0 || unit.tokens >= WORTHWHILE_TOKENS);
 }
 
 export function candidateLines(candidates: readonly Candidate[]): string[] {

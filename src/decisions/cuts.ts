@@ -3,6 +3,7 @@ import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/brief.ts";
 import { callResults, isExchange, type Unit } from "../projections/context.ts";
 import type { Ledger } from "../projections/ledger.ts";
+import { textOf } from "../projections/messages.ts";
 import { checkpointOf } from "../projections/notes.ts";
 import { isNoteWrite } from "../projections/observations.ts";
 import { writeSeal } from "../projections/seal.ts";
@@ -42,13 +43,14 @@ export function firstUnseen(ledger: Ledger): number {
   return view.context.units.find(isNews)?.items[0].position ?? branch.entries.length;
 }
 
-/** The tail that a rollover at the budget keeps: Pi's usual amount, but a small part of a small budget. */
+/** The tail that a rollover at the budget keeps: Pi's usual amount, but a small part of a small budget. Never empty. */
 export function recentTail(ledger: Ledger, limits: Limits): number {
   let left = Math.min(limits.keepRecent, limits.budget / 10);
   let from = firstUnseen(ledger);
-  for (const unit of ledger.view.context.units.slice(1).toReversed()) {
+  const { units } = ledger.view.context;
+  for (const unit of units.slice(1).toReversed()) {
     left -= unit.tokens;
-    if (left < 0) break;
+    if (left < 0 && unit !== units.at(-1)) break;
     from = Math.min(from, unit.items[0].position);
   }
   return from;
@@ -124,17 +126,26 @@ function sealPoint(ledger: Ledger, facts: Facts, maxTailTokens: number): Unit | 
   return undefined;
 }
 
+/** A quarter of the budget; but a request of up to half the window is still being worked from, and is never cut. */
+function sealTokens({ branch }: Ledger, windowTokens: number, budgetTokens: number): number {
+  const request = branch.messageAt(branch.lastMessage((message) => message.role === "user"));
+  const requestTokens = request ? tokensOfText(textOf(request)) : 0;
+  const withRequest = requestTokens <= windowTokens / 2 ? requestTokens * 1.25 + budgetTokens / 20 : 0;
+  return Math.max((budgetTokens / 4) * 0.94, withRequest);
+}
+
 export function planSeal(ledger: Ledger, facts: Facts): PlannedCut | undefined {
   const { context } = ledger.view;
-  const windowTokens = facts.limits.window / measure(ledger).ratio;
-  const point = sealPoint(ledger, facts, windowTokens / 2);
+  const { ratio } = measure(ledger);
+  const windowTokens = facts.limits.window / ratio;
+  const roomTokens = sealTokens(ledger, windowTokens, facts.limits.budget / ratio);
+  const point = sealPoint(ledger, facts, windowTokens * 0.75 - Math.max(roomTokens, windowTokens / 4));
   if (!point) return undefined;
   const [{ id, position }] = point.items;
   const dropped = sum(context.units.slice(0, context.units.indexOf(point)), (unit) => unit.tokens);
   // A seal that frees little would be needed again at once, and break the cache on every turn.
   if (dropped < windowTokens / 10) return undefined;
-  const budgetTokens = (windowTokens * facts.limits.budget) / facts.limits.window;
-  const text = writeSeal(ledger, position, Math.floor((budgetTokens / 4) * CHARS_PER_TOKEN * 0.94));
+  const text = writeSeal(ledger, position, Math.floor(roomTokens * CHARS_PER_TOKEN));
   if (dropped - tokensOfText(text) < windowTokens / 10) return undefined;
   return { event: { type: "sealed", by: "auto" }, text, firstKeptId: id };
 }

@@ -9,6 +9,8 @@ export interface Limits {
   threshold: number;
   /** How much of the end Pi keeps through a compaction. */
   keepRecent: number;
+  /** False when the user has turned automatic compaction off. */
+  compacts: boolean;
 }
 
 /** What a decision may know of the world outside the branch. */
@@ -17,6 +19,8 @@ export interface Facts {
   prices: Prices;
   cacheLifeMs: number;
   nowMs: number;
+  /** The estimated size of a prompt that is about to be added. */
+  arrivingTokens?: number;
   /** The model can call `history`, so what a fold takes can be read again. */
   historyAvailable: boolean;
 }

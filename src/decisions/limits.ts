@@ -22,7 +22,7 @@ interface TokenSettings {
   keepRecentTokens?: number;
 }
 
-export type CompactionSettings = TokenSettings & { modelOverrides?: Record<string, TokenSettings> };
+export type CompactionSettings = TokenSettings & { enabled?: boolean; modelOverrides?: Record<string, TokenSettings> };
 
 export function limitsOf(
   model: ModelFacts | undefined,
@@ -37,7 +37,9 @@ export function limitsOf(
   return {
     window,
     budget: Math.min(window, contextBudget || window),
-    threshold: window > reserveTokens ? window - reserveTokens : window,
+    // Whatever the reserve, Pi finds nothing to compact in less than the tail that it keeps.
+    threshold: Math.max(window - reserveTokens, Math.min(window, keepRecentTokens)),
+    compacts: compaction?.enabled !== false,
     keepRecent: keepRecentTokens,
   };
 }

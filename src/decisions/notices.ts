@@ -55,9 +55,9 @@ export function decideNotice(
 }
 
 /** 85% and 90% of the budget; of Pi's threshold instead, where that would leave no room to act on them. */
-export function reminderLevels({ budget, threshold }: Limits): { reminder: number; urgent: number } {
+export function reminderLevels({ budget, threshold }: Limits): { base: number; reminder: number; urgent: number } {
   const base = budget * 0.9 <= threshold - Math.min(2000, budget * 0.02) ? budget : threshold;
-  return { reminder: base * 0.85, urgent: base * 0.9 };
+  return { base, reminder: base * 0.85, urgent: base * 0.9 };
 }
 
 function reminderText(kind: ReminderKind, tokens: number, budget: number): string {
@@ -93,7 +93,7 @@ export function decideReminder(
   if (kind === undefined) return undefined;
   return {
     event: { type: "reminded", by: "auto", kind },
-    text: `[Context manager] ${reminderText(kind, tokens, limits.budget)}`,
+    text: `[Context manager] ${reminderText(kind, tokens, levels.base)}`,
   };
 }
 

@@ -1,15 +1,22 @@
 import type { ExtensionContext, SessionBoundaryDraft, TurnEndEvent } from "@earendil-works/pi-coding-agent";
-import { hasRecentNote, recentTail } from "../decisions/cuts.ts";
+import { hasRecentNote, type PlannedCut, recentTail } from "../decisions/cuts.ts";
 import type { Facts } from "../decisions/facts.ts";
 import { roleList } from "../decisions/notices.ts";
 import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import type { GateAction } from "../machines/gate.ts";
+import { tokensOfText } from "../projections/text.ts";
 import { measure } from "../projections/usage.ts";
 import { messageOf } from "./config-file.ts";
 import { compactionFor, messageFor } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
-import { type Additions, announce, autoFold, notice, roles, upkeep } from "./upkeep.ts";
+import { announce, autoFold, foldAndCut, type Message, notice, reminder, roles } from "./upkeep.ts";
 import type { Windows } from "./windows.ts";
+
+/** What a turn's end adds to the session. */
+interface Additions {
+  cut?: PlannedCut;
+  messages?: (Message | undefined)[];
+}
 
 function askGate(
   runtime: Runtime,
@@ -56,15 +63,33 @@ async function perform(
         cut: await windows.plan(ctx, { by: "auto", reason: "budget" }, recentTail(runtime.ledger(ctx), facts.limits)),
       };
     case "summarizeThenContinue":
-      windows.summarizeWhenSettled(requested);
       // Our own tools end the run through their results. Any other sibling would carry it on.
-      if (event.toolResults.some((result) => result.isError || ![NOTES, NEW_CONTEXT].includes(result.toolName)))
-        ctx.abort();
+      windows.summarizeWhenSettled(
+        ctx,
+        requested,
+        event.toolResults.some((result) => result.isError || ![NOTES, NEW_CONTEXT].includes(result.toolName)),
+      );
       return {};
     default:
       runtime.tell(ctx, "The agent saved no checkpoint, so the old window stays. Run /compact to ask again.");
       return undefined;
   }
+}
+
+function upkeep(
+  runtime: Runtime,
+  windows: Windows,
+  ctx: ExtensionContext,
+  facts: Facts,
+  event: TurnEndEvent,
+): Additions {
+  const mayCut = !runtime.windowsYielded && !event.entries.some((draft) => draft.type === "compaction");
+  const cut = foldAndCut(runtime, ctx, facts, mayCut);
+  // After a final reply, a message waits for the next prompt: `pi -p` prints the answer only if it comes last.
+  // And Pi could cut at a message of ours, and so summarise results that the model has not seen.
+  if (cut || event.toolResults.length === 0 || windows.compactionIsDue(ctx, facts)) return { cut };
+  const clean = event.toolResults.every((result) => !result.isError);
+  return { messages: [notice(runtime, ctx, facts, false), reminder(runtime, ctx, facts, clean), roles(runtime, ctx)] };
 }
 
 async function endTurn(
@@ -75,29 +100,31 @@ async function endTurn(
 ): Promise<Additions> {
   // Esc during tools still reports the turn as completed.
   const aborted = event.outcome !== "completed" || ctx.signal?.aborted === true;
-  if (!aborted) windows.summarizeWhenSettled(undefined);
+  windows.turnEnded(aborted);
   const facts = runtime.facts(ctx);
   const action = runtime.windowsYielded ? undefined : askGate(runtime, ctx, facts, event, aborted);
   try {
     const done = action && (await perform(runtime, windows, ctx, facts, event, action));
-    const known = done?.cut && runtime.canRequestWindow(ctx) ? runtime.roles(ctx) : [];
+    const known = done?.cut && event.toolResults.length > 0 && runtime.canRequestWindow(ctx) ? runtime.roles(ctx) : [];
     if (done) return { ...done, messages: known.length > 0 ? [announce(runtime, ctx, roleList(known))] : [] };
   } catch (error) {
     const why = `The new window was not opened, and the old one stays: ${messageOf(error)}`;
     runtime.tell(ctx, why);
     return { messages: [messageFor({ type: "rollover_failed", by: "auto" }, `[Context manager] ${why}`)] };
   }
-  return aborted ? {} : upkeep(runtime, ctx, facts, event);
+  return aborted ? {} : upkeep(runtime, windows, ctx, facts, event);
 }
 
 /** Everything that happens between requests. Pi previews the session for each `turn_end` handler, so there is one. */
 export function watchTurns(runtime: Runtime, windows: Windows): void {
   const { pi } = runtime;
-  pi.on("before_agent_start", (_event, ctx) => {
+  pi.on("before_agent_start", (event, ctx) => {
     const facts = runtime.facts(ctx);
-    autoFold(runtime, ctx, facts);
+    autoFold(runtime, ctx, { ...facts, arrivingTokens: "prompt" in event ? tokensOfText(event.prompt) : 0 });
     return { message: notice(runtime, ctx, facts, true) };
   });
+  // A handler can add only one message.
+  pi.on("before_agent_start", (_event, ctx) => ({ message: reminder(runtime, ctx, runtime.facts(ctx)) }));
   pi.on("before_agent_start", (_event, ctx) => ({ message: roles(runtime, ctx) }));
   pi.on("turn_end", async (event, ctx) => {
     const { cut, messages = [] } = await endTurn(runtime, windows, event, ctx);

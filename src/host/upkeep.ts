@@ -1,4 +1,4 @@
-import type { ExtensionContext, TurnEndEvent } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { decideAutoFold } from "../decisions/auto-fold.ts";
 import { needsSeal, type PlannedCut, planAnchor, planSeal } from "../decisions/cuts.ts";
 import type { Facts } from "../decisions/facts.ts";
@@ -8,12 +8,6 @@ import { messageFor } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
 
 export type Message = ReturnType<typeof messageFor>;
-
-/** What a turn's end adds to the session. */
-export interface Additions {
-  cut?: PlannedCut;
-  messages?: (Message | undefined)[];
-}
 
 /** Gives the message that carries an announcement. One with nothing to say is appended at once. */
 export function announce(
@@ -59,30 +53,32 @@ export function roles(runtime: Runtime, ctx: ExtensionContext): Message | undefi
     : undefined;
 }
 
-function reminder(
+export function reminder(
   runtime: Runtime,
   ctx: ExtensionContext,
   facts: Facts,
-  { toolResults }: TurnEndEvent,
+  cleanToolResults = false,
 ): Message | undefined {
   if (!runtime.canRequestWindow(ctx)) return undefined;
   const ledger = runtime.ledger(ctx);
-  const cleanToolResults = toolResults.length > 0 && toolResults.every((result) => !result.isError);
   const turn = { taskBoundaryTokens: runtime.settings.taskBoundaryReminder, cleanToolResults };
   return announce(runtime, ctx, decideReminder(ledger, measure(ledger), facts.limits, turn));
 }
 
-/** Folds, seals and tells the model where it stands. */
-export function upkeep(runtime: Runtime, ctx: ExtensionContext, facts: Facts, event: TurnEndEvent): Additions {
+/** Folds, and gives the cut that is due, if one is. `mayCut` is false when another extension is compacting. */
+export function foldAndCut(
+  runtime: Runtime,
+  ctx: ExtensionContext,
+  facts: Facts,
+  mayCut: boolean,
+): PlannedCut | undefined {
   const { settings } = runtime;
-  const mayCut = !runtime.windowsYielded && !event.entries.some((draft) => draft.type === "compaction");
   const anchor = mayCut && !settings.normalCompaction ? planAnchor(runtime.ledger(ctx)) : undefined;
-  if (anchor) return { cut: anchor };
+  if (anchor) return anchor;
 
   autoFold(runtime, ctx, facts);
   const due = mayCut && settings.autoFold && needsSeal(runtime.ledger(ctx), facts.limits);
-  const seal = due && planSeal(runtime.ledger(ctx), facts);
+  const seal = due ? planSeal(runtime.ledger(ctx), facts) : undefined;
   // The seal breaks the cache, so whatever else can fold goes with it.
-  if (seal) return { cut: autoFold(runtime, ctx, facts, true) ? planSeal(runtime.ledger(ctx), facts) : seal };
-  return { messages: [notice(runtime, ctx, facts, false), reminder(runtime, ctx, facts, event), roles(runtime, ctx)] };
+  return seal && autoFold(runtime, ctx, facts, true) ? planSeal(runtime.ledger(ctx), facts) : seal;
 }

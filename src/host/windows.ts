@@ -14,7 +14,7 @@ import {
   type Rollover,
   rolloverEvent,
 } from "../decisions/cuts.ts";
-import { isRefusal } from "../decisions/facts.ts";
+import { type Facts, isRefusal } from "../decisions/facts.ts";
 import { checkpointRequest } from "../decisions/notices.ts";
 import { measure } from "../projections/usage.ts";
 import { messageOf } from "./config-file.ts";
@@ -40,7 +40,7 @@ export class Windows {
   #ownCompaction: { cause?: Cause } | undefined;
   #checkpointWanted: { instructions: string | undefined } | undefined;
   /** Pi's summary aborts a running turn, so this waits for the run to settle. */
-  #summaryWanted: Cause | undefined;
+  #summaryWanted: { cause: Cause; stoppedByUs: boolean; runWentOn: boolean } | undefined;
   /** Pi reports no usage straight after a compaction. */
   #ratioBeforeCompaction = 1;
 
@@ -88,9 +88,23 @@ export class Windows {
     );
   }
 
-  /** Asks for Pi's summary, then a new window id, once the run has settled. Undefined withdraws the wish. */
-  summarizeWhenSettled(cause: Cause | undefined): void {
-    this.#summaryWanted = cause;
+  /** Pi is about to compact, and we will not cancel it. */
+  compactionIsDue(ctx: ExtensionContext, { limits }: Facts): boolean {
+    return (
+      limits.compacts && measure(this.#runtime.ledger(ctx)).tokens > limits.threshold && this.hasEnoughHistory(ctx)
+    );
+  }
+
+  /** Asks for Pi's summary, then a new window id, once the run has settled. */
+  summarizeWhenSettled(ctx: ExtensionContext, cause: Cause, stopRun: boolean): void {
+    this.#summaryWanted = { cause, stoppedByUs: stopRun, runWentOn: false };
+    if (stopRun) ctx.abort();
+  }
+
+  /** A queued message can carry a run past the request for a summary; the user's abort, or an error, withdraws it. */
+  turnEnded(aborted: boolean): void {
+    if (!this.#summaryWanted || this.#summaryWanted.stoppedByUs) return;
+    this.#summaryWanted = aborted ? undefined : { ...this.#summaryWanted, runWentOn: true };
   }
 
   /** A rollover between runs. Rejects, with the old window intact, if it fails. */
@@ -188,14 +202,16 @@ export class Windows {
   }
 
   async #summarizeAndContinue(ctx: ExtensionContext): Promise<void> {
-    const cause = this.#summaryWanted;
-    if (!cause) return;
+    if (!this.#summaryWanted) return;
+    const { cause, runWentOn } = this.#summaryWanted;
     this.#summaryWanted = undefined;
     const { journal } = this.#runtime;
     try {
       await this.#compact(ctx);
       if (cause.role !== undefined) await this.#switchRole(ctx, cause.role);
-      journal.startTurn(rolloverEvent(journal.read(ctx), { ...cause, windowId: randomUUID() }), AFTER_SUMMARY);
+      const event = rolloverEvent(journal.read(ctx), { ...cause, windowId: randomUUID() });
+      if (runWentOn) journal.append(ctx, event);
+      else journal.startTurn(event, AFTER_SUMMARY);
     } catch (error) {
       this.#runtime.tell(ctx, `The new window was not opened, and the old one stays: ${messageOf(error)}`);
     }

@@ -80,7 +80,10 @@ export const gateMachine = createMachine(
           failed: {},
         },
       },
-      /** The whole run. Its notes are fresh once it has saved one, failed none, and ended normally. */
+      /**
+       * The whole run. Its notes are fresh once it has saved one, failed none, and ended normally. Only a run that was
+       * asked for a checkpoint may retry a failure.
+       */
       run: {
         initial: "unsaved",
         on: {
@@ -93,7 +96,7 @@ export const gateMachine = createMachine(
           unsaved: { on: { wrote: "saved" } },
           saved: { on: { finished: "fresh", emptied: "unsaved", write_pending: "unsaved", aborted: "unsaved" } },
           fresh: { on: { reply_started: "unsaved" } },
-          failed: {},
+          failed: { on: { batch_started: { guard: "awaitingCheckpoint", target: "unsaved" } } },
         },
       },
       rollover: {
@@ -151,6 +154,7 @@ export const gateMachine = createMachine(
       windowUnused: stateIn({ window: "unused" }),
       batchFailed: or([stateIn({ batch: "failed" }), stateIn({ batch: "pending" })]),
       batchUnsaved: stateIn({ batch: "unsaved" }),
+      awaitingCheckpoint: stateIn({ rollover: "awaitingCheckpoint" }),
       fresh: stateIn({ run: "fresh" }),
       enoughHistory: ({ event }) => event.type === "new_context" && event.enoughHistory,
       plain: ({ event }) => event.type === "manual_compaction" && !event.instructions,

@@ -12,7 +12,7 @@ const HEADINGS = {
   lastReply: "Your last reply:",
   replyBeforeRequest: "Your reply before that request:",
   checkpoint: "Your checkpoint:",
-  earlier: "Earlier requests, oldest first. Do not redo them; their standing instructions still hold:",
+  earlier: "Earlier requests, oldest first. Their standing instructions, and any work not yet done, still hold:",
   pins: "Pinned:",
 };
 

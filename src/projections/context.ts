@@ -134,6 +134,11 @@ function addHead(context: Context, branch: Branch, cut: Cut, native: Cut | undef
   context.cut = cut;
 }
 
+/** A notice or a reminder, which a cut makes false. */
+function reportsUsage(branch: Branch, position: number): boolean {
+  return branch.eventsAt(position).some(({ event }) => event.type === "noticed" || event.type === "reminded");
+}
+
 /** The context at the leaf. It reads only the entries that Pi still holds. */
 export function buildContext(branch: Branch): Context {
   const context = new Context();
@@ -149,7 +154,8 @@ export function buildContext(branch: Branch): Context {
     const isSystem = message?.role === "system";
     // A compaction entry carries the system messages from before it.
     if (!message || (isSystem && position < compactedAt)) continue;
-    if (position < liveFrom || isSystem) context.addUnnumbered(branch.idAt(position), position, message);
+    if (position < liveFrom || isSystem || reportsUsage(branch, position))
+      context.addUnnumbered(branch.idAt(position), position, message);
     else context.add(branch.idAt(position), position, message);
   }
   // A cut that rides in a message keeps that message.

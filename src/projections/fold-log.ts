@@ -73,7 +73,7 @@ export function logOf(unit: Unit): string {
 /** Only a context's first log explains itself; the same words on every one would cost more than some logs. */
 export function logText(foldIds: readonly string[], units: readonly Unit[], first: boolean): string {
   const legend =
-    "Generated log of folded tool work, not from the user. history read with an id returns the original.\n";
+    "Generated log of folded tool work, not from the user. history read with the id that starts a line returns the original.\n";
   return fence(
     "folded",
     `id=${JSON.stringify(foldIds.join(" "))}`,

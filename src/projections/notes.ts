@@ -25,7 +25,12 @@ function lineNumber(asked: number | undefined, fallback: number, total: number):
   return Math.min(total, Math.max(1, asked < 0 ? total + asked + 1 : asked));
 }
 
-export function readNote(notes: Notes, agent: string, query: NoteQueries["read"]): { file: object | null } {
+export function readNote(
+  notes: Notes,
+  agent: string,
+  query: NoteQueries["read"],
+  pageChars = PAGE_CHARS,
+): { file: object | null } {
   const note = notes.get(query.path);
   if (!note) return { file: null };
   const lines = note.text.split("\n");
@@ -41,12 +46,12 @@ export function readNote(notes: Notes, agent: string, query: NoteQueries["read"]
     total_lines: lines.length,
     ...(note.appendOnly && { append_only: true }),
   };
-  if (file.content.length <= PAGE_CHARS) return { file };
+  if (file.content.length <= pageChars) return { file };
 
   // A page ends with a whole line, unless one line alone is longer than a page.
-  const lineEnd = asked.lastIndexOf("\n", offset + PAGE_CHARS);
+  const lineEnd = asked.lastIndexOf("\n", offset + pageChars);
   const wholeLines = lineEnd >= offset;
-  const end = wholeLines ? lineEnd : characterStart(asked, offset + PAGE_CHARS);
+  const end = wholeLines ? lineEnd : characterStart(asked, offset + pageChars);
   const lastLine = start + asked.slice(0, end).split("\n").length - 1;
   const next = wholeLines
     ? { next_start_line: lastLine + 1 }
@@ -116,12 +121,16 @@ export function checkpointOf({
   branch,
   state,
 }: Ledger): { replyAt: number; savedAt: number; paths: string[] } | undefined {
-  const last = branch.events.findLast(({ event }) => isOwnWrite(event));
+  const newest = branch.lastEvent("note_written");
+  // The newest write is nearly always the one, and the search passes every event since.
+  const last = !newest || isOwnWrite(newest.event) ? newest : branch.events.findLast(({ event }) => isOwnWrite(event));
   if (!last) return undefined;
   const replyAt = branch.lastMessage((message) => message.role === "assistant", last.position);
-  const written = branch
-    .eventsAfter(replyAt)
-    .flatMap(({ event }) => (event.type === "note_written" && isOwnWrite(event) ? [event.path] : []));
+  const written: string[] = [];
+  for (let position = replyAt + 1; position <= last.position; position++) {
+    for (const { event } of branch.eventsAt(position))
+      if (event.type === "note_written" && isOwnWrite(event)) written.push(event.path);
+  }
   const paths = [...new Set(written)].filter((path) => !isBlank(state.notes.get(path)?.text ?? ""));
   return paths.length > 0 ? { replyAt, savedAt: last.position, paths } : undefined;
 }

@@ -10,7 +10,7 @@ import { buildView, isMarked, isPinned, type View } from "./view.ts";
 import { loadsSkill } from "./working-set.ts";
 
 /** What goes first when not everything fits. Within a rank, the newest goes first. */
-const RANKS = ["essential", "opening", "request", "kept", "reply", "log"] as const;
+const RANKS = ["latest", "essential", "opening", "request", "kept", "reply", "log"] as const;
 
 type Piece = { id: string; unit: Unit } & (
   | { rank: "log" }
@@ -59,7 +59,7 @@ function headPieces(view: View, unit: Unit): Piece[] {
 function keptPiece({ rules }: State, unit: Unit, requestId: string): Piece | undefined {
   const [{ id, message }] = unit.items;
   if (message.role === "user")
-    return { id, unit, rank: id === requestId ? "essential" : "request", quote: quoteUnit(unit, "user") };
+    return { id, unit, rank: id === requestId ? "latest" : "request", quote: quoteUnit(unit, "user") };
   // Our notices name message numbers and sizes that the cut makes false.
   if (isGenerated(message)) return undefined;
   if (isPinned(rules, unit)) return { id, unit, rank: "kept", quote: quoteUnit(unit, "pinned") };
@@ -81,16 +81,18 @@ function piecesOf(state: State, view: View, unit: Unit, requestId: string): Piec
   return message.role === "compactionSummary" ? headPieces(view, unit) : (keptPiece(state, unit, requestId) ?? []);
 }
 
+/** What must appear is shortened to leave room for the rest, except that the latest request is whole if it can be. */
+function fitted(rank: Piece["rank"], quote: Quote, leftChars: number): Quote {
+  if (rank === "latest" && sizeOf(quote) <= leftChars) return quote;
+  return ["latest", "essential", "opening"].includes(rank) ? shorten(quote, Math.floor(leftChars * 0.7)) : quote;
+}
+
 function choose(pieces: readonly Piece[], roomChars: number): Map<Piece, string> {
   const chosen = new Map<Piece, string>();
   let left = roomChars;
   const logged = new Set(pieces.filter((piece, index) => piece.rank === "log" && pieces[index + 1]?.rank !== "log"));
   for (const piece of RANKS.flatMap((rank) => pieces.filter((each) => each.rank === rank).reverse())) {
-    const mustAppear = piece.rank === "essential" || piece.rank === "opening";
-    const text =
-      piece.rank === "log"
-        ? logOf(piece.unit)
-        : renderQuote(mustAppear ? shorten(piece.quote, Math.floor(left * 0.7)) : piece.quote);
+    const text = piece.rank === "log" ? logOf(piece.unit) : renderQuote(fitted(piece.rank, piece.quote, left));
     const size = text.length + 1 + (logged.has(piece) ? LOG_FENCE_CHARS : 0);
     if (size > left && piece.rank === "log") break;
     if (size > left) continue;

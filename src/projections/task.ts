@@ -1,4 +1,5 @@
 import type { AgentMessage } from "../events/pi-types.ts";
+import { savedMessage } from "./branch.ts";
 import { Context, extendContext } from "./context.ts";
 import type { Ledger } from "./ledger.ts";
 import { invocationsOf, isFailedReply, isGenerated, isPrivate, pathOf, textOf } from "./messages.ts";
@@ -25,11 +26,15 @@ export interface Task {
   earlierRequests: MessageQuote[];
 }
 
-function quoteAt({ branch }: Ledger, position: number, from: "user" | "assistant"): MessageQuote | undefined {
+function quoteAt(
+  { branch }: Ledger,
+  position: number,
+  from: "user" | "extension" | "assistant",
+): MessageQuote | undefined {
   const saved = branch.messageAt(position);
   if (!saved) return undefined;
   const id = branch.idAt(position);
-  const message = from === "user" ? saved : ({ ...saved, content: textOf(saved) } as AgentMessage);
+  const message = from !== "assistant" ? saved : ({ ...saved, content: textOf(saved) } as AgentMessage);
   return { ...quoteUnit({ items: [{ id, position, message, tokens: 0, number: 0, unit: undefined }] }, from), id };
 }
 
@@ -42,18 +47,30 @@ export function checkpointQuotes(ledger: Ledger): Task["checkpoint"] {
   }));
 }
 
+/** A brief, a seal or a summary stands for all that came before it, so hiding one hides that too. */
+function firstShown({ branch, state }: Ledger): number {
+  const hidden = branch.cuts.findLast((cut) => state.rules.marks.has(branch.idAt(cut.position)));
+  return Math.max(hidden?.keptFrom ?? 0, branch.clearedAt);
+}
+
 export function taskBefore(ledger: Ledger, keptFrom: number): Task {
   const { branch } = ledger;
   const { marks } = ledger.state.rules;
+  const from = firstShown(ledger);
+  const hasUser = branch.lastMessage((message) => message.role === "user") >= 0;
+  // An agent that another extension drives has no user, and gets its task in that extension's messages.
+  const isRequest = (message: AgentMessage | undefined): boolean =>
+    hasUser ? message?.role === "user" : message?.role === "custom" && !isGenerated(message);
   const requests: MessageQuote[] = [];
-  for (let position = 0; position < keptFrom; position++) {
+  for (let position = from; position < keptFrom; position++) {
     const entry = branch.entries[position];
-    if (entry?.type !== "message" || entry.message?.role !== "user" || marks.has(entry.id)) continue;
-    const quote = quoteAt(ledger, position, "user");
+    if (!entry || !isRequest(entry.type === "message" ? entry.message : savedMessage(entry)) || marks.has(entry.id))
+      continue;
+    const quote = quoteAt(ledger, position, hasUser ? "user" : "extension");
     if (quote) requests.push(quote);
   }
 
-  const requestAt = branch.lastMessage((message) => message.role === "user");
+  const requestAt = branch.lastMessage(isRequest);
   const isVisibleReply = (message: AgentMessage, id: string): boolean =>
     message.role === "assistant" && !isFailedReply(message) && !marks.has(id) && !isBlank(textOf(message));
   // "Checkpoint saved" answers us, not the user, and must not displace the question that the user is about to answer.
@@ -61,7 +78,7 @@ export function taskBefore(ledger: Ledger, keptFrom: number): Task {
   const replyAt = branch.lastMessage(isVisibleReply, askedAt);
   const answeredAt = replyAt > requestAt ? branch.lastMessage(isVisibleReply, requestAt) : -1;
   const dropped = (position: number): MessageQuote | undefined =>
-    position < keptFrom ? quoteAt(ledger, position, "assistant") : undefined;
+    position >= from && position < keptFrom ? quoteAt(ledger, position, "assistant") : undefined;
 
   return {
     request: requests.at(-1)?.id === branch.idAt(requestAt) ? requests.pop() : undefined,
@@ -94,14 +111,20 @@ export function pinsBefore({ branch, state: { rules } }: Ledger, keptFrom: numbe
 }
 
 /** Newest first. */
-export function changedFiles({ branch, state }: Ledger): string[] {
+export function changedFiles(ledger: Ledger): string[] {
+  const { branch, state } = ledger;
   const paths = new Set<string>();
-  branch.lastMessage((message, id) => {
-    for (const call of state.rules.marks.has(id) || isFailedReply(message) ? [] : invocationsOf(message)) {
+  for (
+    let position = branch.entries.length - 1, from = firstShown(ledger);
+    position >= from && paths.size < MAX_FILES;
+    position--
+  ) {
+    const message = branch.messageAt(position);
+    if (!message || isFailedReply(message) || state.rules.marks.has(branch.idAt(position))) continue;
+    for (const call of invocationsOf(message)) {
       const path = call.name === "edit" || call.name === "write" ? pathOf(call) : undefined;
       if (path) paths.add(path);
     }
-    return paths.size >= MAX_FILES;
-  });
+  }
   return [...paths];
 }

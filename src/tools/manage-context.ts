@@ -49,10 +49,18 @@ export interface ManageOutcome extends Report {
 /** Throws an error that names the bad field. */
 export function parseManageRequest(raw: unknown): ManageRequest {
   const { range, ...rest } = argumentObject(MANAGE_CONTEXT, raw);
-  const spelled = typeof range === "number" || Array.isArray(range) ? String(range) : range;
+  // Models also send a number, a list, or a list as JSON.
+  const spelled =
+    range === undefined || range === null
+      ? undefined
+      : String(range).replace(/^\[(.*)\]$/, (_all, list) => list.replaceAll('"', ""));
   // A range on `reset` could mean "only these", so only there is one refused that says less than all.
   const unused = rest.action === "list" || rest.action === "stats" || (rest.action === "reset" && range === "all");
-  const request = parseRequest(GRAMMAR, { ...rest, range: unused ? undefined : spelled });
+  const request = parseRequest(GRAMMAR, {
+    ...rest,
+    limit: rest.limit || undefined,
+    range: unused ? undefined : spelled,
+  });
   if (!request) throw new Error(`${MANAGE_CONTEXT} needs an action. Use one of: ${Object.keys(ACTIONS).join(", ")}.`);
   return request;
 }
@@ -132,6 +140,8 @@ export function manageContextTool(runtime: Runtime): ToolDefinition {
       limit: Type.Optional(Type.Integer()),
       model: Type.Optional(Type.String({ description: "provider/id" })),
     }),
+    // Calls in one reply then act in the order written, and a summary never races a hide of its sources.
+    executionMode: "sequential",
     prepareArguments: parseManageRequest,
     async execute(_id, raw, signal, _onUpdate, ctx) {
       const { ok, text, details, billed } = await manageContext(

@@ -5,8 +5,9 @@ import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
 import { Type } from "../events/typebox.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Settings } from "../host/settings.ts";
-import { absolutePath, listNotes, ROOT_AGENT, readNote, searchNotes } from "../projections/notes.ts";
+import { absolutePath, listNotes, PAGE_CHARS, ROOT_AGENT, readNote, searchNotes } from "../projections/notes.ts";
 import { callsBefore } from "../projections/observations.ts";
+import { CHARS_PER_TOKEN } from "../projections/text.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { lazily } from "../store/lazily.ts";
 import {
@@ -82,9 +83,9 @@ export function targetOf(request: NotesRequest): { agent?: string; path: string 
 }
 
 /** Answers from any agent's notes; `agent` is the name that the results give them. */
-export function queryNotes(notes: Notes, agent: string, request: NotesRead): object {
+export function queryNotes(notes: Notes, agent: string, request: NotesRead, pageChars = PAGE_CHARS): object {
   const { path } = targetOf(request);
-  if (request.action === "read") return readNote(notes, agent, { ...request, path });
+  if (request.action === "read") return readNote(notes, agent, { ...request, path }, pageChars);
   return request.action === "list"
     ? listNotes(notes, agent, { ...request, prefix: path })
     : searchNotes(notes, agent, { ...request, prefix: path });
@@ -110,7 +111,9 @@ export function writeNote(
 function answerLocally(runtime: Runtime, ctx: ExtensionContext, request: NotesRequest): Answer {
   requireSelf(ctx, targetOf(request).agent);
   if (isWrite(request)) return writeNote(runtime, ctx, ROOT_AGENT, request);
-  return { value: queryNotes(runtime.ledger(ctx).state.notes, ROOT_AGENT, request) };
+  // One page must not overflow a small window.
+  const pageChars = Math.min(PAGE_CHARS, Math.floor((runtime.facts(ctx).limits.budget / 8) * CHARS_PER_TOKEN));
+  return { value: queryNotes(runtime.ledger(ctx).state.notes, ROOT_AGENT, request, pageChars) };
 }
 
 /** Pi ends a run only if every result of the batch asks it to, and `new_context` will ask when a summary is to follow. */

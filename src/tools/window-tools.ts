@@ -26,7 +26,7 @@ const REPLIES: Partial<Record<GateAction, string>> = {
 
 function parseRole(raw: unknown): { role?: string } {
   const { role, ...rest } = argumentObject(NEW_CONTEXT, raw);
-  const [unknown] = Object.keys(rest);
+  const unknown = Object.keys(rest).find((name) => rest[name]);
   if (unknown)
     throw new Error(
       `Unknown field ${JSON.stringify(unknown)}. new_context takes only role; put the checkpoint in notes.`,

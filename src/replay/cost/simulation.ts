@@ -76,7 +76,7 @@ class Simulation {
     for (const message of results) this.#add({ type: "message", message });
 
     this.#nowMs = endedMs;
-    if (this.#managed) this.#upkeep();
+    if (this.#managed) this.#upkeep(results.length > 0);
     if (measure(this.ledger).tokens > this.#limits.threshold) this.#summarize();
   }
 
@@ -117,7 +117,7 @@ class Simulation {
     return this.#notice(true);
   }
 
-  #upkeep(): void {
+  #upkeep(runGoesOn: boolean): void {
     const { ledger } = this;
     const facts = this.#facts;
     this.#record(decideAutoFold(ledger, facts));
@@ -129,6 +129,7 @@ class Simulation {
       if (seal) this.#compact(seal);
       return;
     }
+    if (!runGoesOn || measure(ledger).tokens > facts.limits.threshold) return;
     const turn = { taskBoundaryTokens: 0, cleanToolResults: false };
     const due = [this.#notice(false), decideReminder(ledger, measure(ledger), facts.limits, turn)];
     for (const announcement of due) this.#announce(announcement);
