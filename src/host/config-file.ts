@@ -1,7 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
-import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import type * as Jsonc from "jsonc-parser";
+
+/** Loaded on first use: most users have neither file. */
+const jsonc = (): typeof Jsonc => createRequire(import.meta.url)("jsonc-parser");
 
 export type JsonObject = Record<string, unknown>;
 
@@ -23,7 +27,9 @@ function readText(path: string): string {
 }
 
 function parseObject(text: string): JsonObject {
-  const errors: ParseError[] = [];
+  if (text === "") return {};
+  const { parse, printParseErrorCode } = jsonc();
+  const errors: Jsonc.ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
   const [error] = errors;
   if (error) {
@@ -46,6 +52,7 @@ export function readConfig(path: string): { value: JsonObject; problem?: string 
 /** Sets keys atomically, and keeps the rest of the text. Throws, changing nothing, on a file that does not parse. */
 export function updateConfig(path: string, changes: JsonObject): void {
   try {
+    const { applyEdits, modify } = jsonc();
     let text = readText(path);
     parseObject(text);
     for (const [key, value] of Object.entries(changes)) {

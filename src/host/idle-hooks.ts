@@ -1,6 +1,6 @@
 import type { ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
 import { type IdleAction, type IdleObservation, idleMachine } from "../machines/idle.ts";
-import { start } from "../machines/step.ts";
+import { type Step, start } from "../machines/step.ts";
 import { timeOf } from "../projections/branch.ts";
 import { count } from "../projections/text.ts";
 import { messageOf } from "./config-file.ts";
@@ -14,7 +14,7 @@ import type { Windows } from "./windows.ts";
 export class IdleRollover {
   readonly #runtime: Runtime;
   readonly #windows: Windows;
-  #step = start<IdleObservation, IdleAction>(idleMachine);
+  #stepped: Step<IdleObservation, IdleAction> | undefined;
   #held: InputEvent[] = [];
   /** Released inputs that follow the first, to be queued once its run has started. */
   #following: InputEvent[] = [];
@@ -55,9 +55,13 @@ export class IdleRollover {
     this.#following.push(...this.#held.splice(0));
   }
 
+  get #step(): Step<IdleObservation, IdleAction> {
+    return this.#stepped ?? start(idleMachine);
+  }
+
   #observe(observation: IdleObservation): readonly IdleAction[] {
-    this.#step = this.#step.next(observation);
-    return this.#step.actions;
+    this.#stepped = this.#step.next(observation);
+    return this.#stepped.actions;
   }
 
   #arrival(ctx: ExtensionContext): IdleObservation {

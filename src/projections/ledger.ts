@@ -4,7 +4,7 @@ import { type GateAction, type GateObservation, gateMachine } from "../machines/
 import { type NoticeAction, type NoticeObservation, noticesMachine } from "../machines/notices.ts";
 import { type ReminderKind, type ReminderObservation, remindersMachine } from "../machines/reminders.ts";
 import { type Step, start } from "../machines/step.ts";
-import { initialState, reduce, type State } from "../reducers/state.ts";
+import { initialState, reduce, replay, type State } from "../reducers/state.ts";
 import type { Window } from "../reducers/windows.ts";
 import { Branch, type Translator } from "./branch.ts";
 import { buildContext, type Context, extendContext } from "./context.ts";
@@ -77,7 +77,8 @@ export class Ledger {
   advance(entries: readonly SessionEntry[]): this {
     const known = this.branch.events.length;
     for (const entry of entries) this.branch.add(entry);
-    if (this.branch.events.length > known) this.state = reduce(this.state, this.branch.events.slice(known));
+    const batch = this.branch.events.slice(known);
+    if (batch.length > 0) this.state = known === 0 ? replay(batch) : reduce(this.state, batch);
     return this;
   }
 

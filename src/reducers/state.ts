@@ -35,3 +35,10 @@ export function reduce(state: State, batch: readonly Recorded[]): State {
     for (const recorded of batch) apply(draft, recorded);
   });
 }
+
+/** The state of a branch from its root. Nobody holds the empty state, so it needs no draft, which triples the cost. */
+export function replay(batch: readonly Recorded[]): State {
+  const state = initialState();
+  for (const recorded of batch) apply(state, recorded);
+  return state;
+}
