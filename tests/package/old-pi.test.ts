@@ -1,12 +1,10 @@
-import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { emit, manage } from "../support/harness.ts";
-import { writeFiles } from "../support/real-pi.ts";
-import { installHost, installPacked } from "./omp-support/install.ts";
-import { testLimitedHost } from "./omp-support/limited-host.ts";
-import { providers, RpcHost } from "./omp-support/rpc-host.ts";
+import { installHost, installPacked } from "./support/install.ts";
+import { testLimitedHost } from "./support/limited-host.ts";
+import { launchPi, RpcHost } from "./support/rpc-host.ts";
 
 let packed;
 beforeAll(() => {
@@ -20,15 +18,7 @@ describe.each(["0.84.4", "0.87.1"])("Pi %s", (version) => {
   beforeAll(() => {
     cli = join(installHost(`@earendil-works/pi-coding-agent@${version}`), ".bin/pi");
   });
-  const launch = async (host) => {
-    await once(host.server.listen(0, "127.0.0.1"), "listening");
-    writeFiles(host.agentDir, {
-      "models.json": providers(host.server.address().port, host.options),
-      "settings.json": { compaction: host.options.compaction ?? {} },
-    });
-    return [process.execPath, cli];
-  };
-  const start = (options) => RpcHost.start(launch, packed.path, options);
+  const start = (options) => RpcHost.start(launchPi(cli), packed.path, options);
 
   testLimitedHost(start);
 

@@ -1,10 +1,10 @@
 import { appendFileSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { emit, manage } from "../support/harness.ts";
-import { installPacked } from "./omp-support/install.ts";
-import { testLimitedHost } from "./omp-support/limited-host.ts";
-import { installOmp, whyNoNamespace } from "./omp-support/omp.ts";
-import { RpcHost } from "./omp-support/rpc-host.ts";
+import { installPacked } from "./support/install.ts";
+import { testLimitedHost } from "./support/limited-host.ts";
+import { installOmp, whyNoNamespace } from "./support/omp.ts";
+import { RpcHost } from "./support/rpc-host.ts";
 
 const obstacle = whyNoNamespace();
 let packed;

@@ -7,7 +7,9 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { event, exchange, reply, transcript, user } from "../replay-support.ts";
+import { manage } from "../support/harness.ts";
 import { PACKAGE_ROOT } from "../support/real-pi.ts";
+import { launchPi, RpcHost } from "./support/rpc-host.ts";
 
 const root = mkdtempSync(join(tmpdir(), "ledger-install-"));
 const session = join(root, "session.jsonl");
@@ -56,6 +58,16 @@ async function piInstall(name, source) {
   return join(agentDir, globSync("**/bin/pi-ledger.mjs", { cwd: agentDir })[0]);
 }
 
+/** Any warning of Pi's would be on its standard error, which fails the test. */
+async function expectToHide(name) {
+  const pi = await RpcHost.start(launchPi(join(tools, "pi"), join(root, name)));
+  await pi.prompt("SECRET");
+  await pi.use(manage("hide", "1"));
+  expect(pi.last.text).not.toContain("SECRET");
+  expect(pi.last.body.messages[0].content).toContain("<name>context-management</name>");
+  expect(pi.told).toEqual([]);
+}
+
 async function expectEveryCommand(bin, folders) {
   const env = { PATH: folders.join(delimiter), HOME: root };
   const output = async (...args) => (await run(process.execPath, [bin, ...args], { env })).stdout;
@@ -83,15 +95,16 @@ afterAll(() => {
   rmSync(root, { recursive: true, force: true });
 });
 
-test("after npm install -g of the tarball, it runs on the peers that npm installed", async () => {
+test("after npm install -g of the tarball, pi-ledger runs on the peers that npm installed", async () => {
   const prefix = join(root, "global");
   await run("npm", ["install", "--global", "--ignore-scripts", "--prefix", prefix, tarball]);
   await expectEveryCommand(join(prefix, "bin/pi-ledger"), [join(root, "nothing")]);
   expect((await run(join(prefix, "bin/pi-ledger"), ["--help"])).stdout).toContain("Usage: pi-ledger");
 });
 
-test("after pi install of the tarball, it finds a wrapped pi on PATH, or says what to install", async () => {
+test("after pi install of the tarball, Pi hides a message, and pi-ledger finds a wrapped pi on PATH, or says what to install", async () => {
   const bin = await piInstall("from-tarball", `npm:pi-context-ledger@file:${tarball}`);
+  await expectToHide("from-tarball");
   await expectEveryCommand(bin, [wrappedPi()]);
   await expect(run(process.execPath, [bin, "replay", session], { env: { PATH: root } })).rejects.toMatchObject({
     code: 1,
@@ -99,7 +112,21 @@ test("after pi install of the tarball, it finds a wrapped pi on PATH, or says wh
   });
 });
 
-test("after pi install of a git URL, it finds npm's pi on PATH", async () => {
+test("after pi install of a git URL, Pi hides a message, and pi-ledger finds npm's pi on PATH", async () => {
   const bin = await piInstall("from-git", await serveRepository());
+  await expectToHide("from-git");
   await expectEveryCommand(bin, [tools, join(process.execPath, "..")]);
+});
+
+test("the tarball holds the source, the manual and nothing else", async () => {
+  const packed = (await run("tar", ["-tzf", tarball])).stdout
+    .trim()
+    .replace(/^package\//gm, "")
+    .split("\n");
+  const needed = globSync(
+    ["{src,bin,skills}/**/*.*", "docs/*.md", "{README,CHANGELOG}.md", "LICENSE", "package.json"],
+    { cwd: PACKAGE_ROOT },
+  );
+  expect(packed.toSorted()).toEqual(needed.toSorted());
+  expect(packed).toEqual(expect.arrayContaining(["README.md", "CHANGELOG.md", "LICENSE", "src/extension.ts"]));
 });

@@ -20,6 +20,19 @@ export function providers(port, { window = 200_000, models = [{ id: "m1" }, { id
   return { providers: { scripted: { baseUrl, apiKey: "none", api: "openai-completions", models: listed } } };
 }
 
+/** The `launch` for a Pi of any version. `agentDir` is one that a package was installed into. */
+export const launchPi =
+  (cli, agentDir = undefined) =>
+  async (host) => {
+    await once(host.server.listen(0, "127.0.0.1"), "listening");
+    host.agentDir = agentDir ?? host.agentDir;
+    writeFiles(host.agentDir, {
+      "models.json": providers(host.server.address().port, host.options),
+      ...(host.options.compaction && { "settings.json": { compaction: host.options.compaction } }),
+    });
+    return [process.execPath, cli];
+  };
+
 /** `launch(host)` makes the server listen, writes the host's settings, and gives its command. */
 export class RpcHost {
   requests = [];
@@ -39,7 +52,7 @@ export class RpcHost {
     writeFiles(host.cwd, options.files);
     if (options.settings) writeFiles(host.agentDir, { "notes-compaction/settings.json": options.settings });
     host.server = modelServer((request) => host.#answer(request));
-    const extensions = [packagePath, PROBE, ...(options.extensions ?? [])].flatMap((path) => ["-e", path]);
+    const extensions = [packagePath ?? [], PROBE, options.extensions ?? []].flat().flatMap((path) => ["-e", path]);
     host.command = [...(await launch(host)), "--mode", "rpc", "--model", "scripted/m1", ...extensions];
     onTestFinished(async () => {
       await host.#quit();
