@@ -5,7 +5,7 @@ import type { Notes } from "../reducers/notes.ts";
 import { type Refusal, refuse } from "./facts.ts";
 
 export const MAX_NOTE_BYTES = 1_000_000;
-export const MAX_PATH_CHARS = 500;
+const MAX_PATH_CHARS = 500;
 
 export interface NotePath {
   /** Undefined for a relative path, which belongs to the caller. */

@@ -5,7 +5,7 @@ import { numbersAreStale } from "../projections/listing.ts";
 import { clip } from "../projections/text.ts";
 import { isRefusal, type Refusal, refuse } from "./facts.ts";
 
-export const MAX_RANGE_CHARS = 4000;
+const MAX_RANGE_CHARS = 4000;
 
 const EXAMPLE = 'Use numbers from list, such as "3", "3-10" or "3,5,7", or "all".';
 

@@ -9,7 +9,7 @@ import { isRefusal, type Refusal, refuse } from "./facts.ts";
 import { selectFinished, withSize } from "./manage.ts";
 import { idsOf, type Selection } from "./selection.ts";
 
-export const MAX_SUMMARY_CHARS = 200_000;
+const MAX_SUMMARY_CHARS = 200_000;
 
 export const SUMMARIZER_PROMPT =
   "You condense part of a transcript between a user and a coding agent, so that the agent can go on without it. " +

@@ -10,6 +10,7 @@ export interface Item {
   readonly tokens: number;
   /** Its number in `list`, from 1. System messages and retired ones have 0. */
   readonly number: number;
+  /** Undefined for a message that no rule governs. Of those, only system messages are sent. */
   readonly unit: Unit | undefined;
 }
 
@@ -63,6 +64,13 @@ export class Context {
   addUnnumbered(id: string, position: number, message: AgentMessage): void {
     const item = { id, position, message, tokens: tokensOf(message), number: 0, unit: undefined };
     if (message.role === "system") this.systemTokens += item.tokens;
+    this.#hold(item);
+  }
+
+  /** Adds a message that keeps its number, but is never sent. */
+  addOutdated(id: string, position: number, message: AgentMessage): void {
+    const item = { id, position, message, tokens: tokensOf(message), number: this.items.length + 1, unit: undefined };
+    this.items.push(item);
     this.#hold(item);
   }
 
@@ -154,8 +162,8 @@ export function buildContext(branch: Branch): Context {
     const isSystem = message?.role === "system";
     // A compaction entry carries the system messages from before it.
     if (!message || (isSystem && position < compactedAt)) continue;
-    if (position < liveFrom || isSystem || reportsUsage(branch, position))
-      context.addUnnumbered(branch.idAt(position), position, message);
+    if (position < liveFrom || isSystem) context.addUnnumbered(branch.idAt(position), position, message);
+    else if (reportsUsage(branch, position)) context.addOutdated(branch.idAt(position), position, message);
     else context.add(branch.idAt(position), position, message);
   }
   // A cut that rides in a message keeps that message.

@@ -28,8 +28,9 @@ export function tagsOf(view: View, unit: Unit | undefined): string[] {
 }
 
 export function rowOf(view: View, item: Item): string {
+  if (!item.unit) return `[${item.number}] ${item.message.role} (outdated notice, not sent)`;
   // A preview would put the start of a hidden message straight back into the context.
-  const preview = item.unit && isMarked(view.fates.get(item.unit)) ? [] : [previewOf(item.message)];
+  const preview = isMarked(view.fates.get(item.unit)) ? [] : [previewOf(item.message)];
   const tags = tagsOf(view, item.unit).map((tag) => `[${tag}]`);
   return [`[${item.number}] ${item.message.role} (~${formatNumber(item.tokens)} tokens)`, ...preview, ...tags].join(
     " ",

@@ -54,7 +54,7 @@ function standIns(kind: StandIn["kind"], byRule: [string, Unit[]][], text: strin
   });
 }
 
-export function summaryText(id: string, text: string): string {
+function summaryText(id: string, text: string): string {
   const label = "Generated summary of earlier messages. It is a record, not a request from the user.";
   return fence("summarized", `id=${JSON.stringify(id)}`, `${label}\n${text.toWellFormed()}`);
 }

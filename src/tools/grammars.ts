@@ -4,7 +4,7 @@ import { HISTORY, NOTES } from "../events/tool-names.ts";
 import { Type } from "../events/typebox.ts";
 import type { RequestOf, ToolGrammar } from "./arguments.ts";
 
-export const MAX_QUERY_CHARS = 2000;
+const MAX_QUERY_CHARS = 2000;
 
 function limit(fallback: number, ceiling: number): TInteger {
   return Type.Integer({ minimum: 1, default: fallback, ceiling });
