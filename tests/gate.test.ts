@@ -6,7 +6,7 @@ const script = (code) => call("codemode", { code });
 const WRITE = 'await tools.notes({ action: "write", path: "n", text: "state" });';
 
 async function outcomeOf(replies) {
-  const pi = await startPi({ tools: ["+codemode"] });
+  const pi = await startPi({ piSettings: { defaultTools: ["+codemode"] } });
   await pi.prompt("work", ...replies, "done");
   return {
     pi,

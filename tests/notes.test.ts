@@ -147,7 +147,7 @@ describe("notes", () => {
   });
 
   test("codemode scripts get values", async () => {
-    const { pi } = await start({ tools: ["+codemode"] });
+    const { pi } = await start({ piSettings: { defaultTools: ["+codemode"] } });
     const code = `await tools.notes({ action: "write", path: "n", text: "FROM SCRIPT" });
       const note = await tools.notes({ action: "read", path: "n" });
       const found = await tools.history({ query: "use codemode" });
