@@ -158,6 +158,24 @@ describe("history", () => {
     expect((await ask(pi, "notes", { action: "read", path: "plan.md", scope })).file.content).toBe("old plan");
   });
 
+  test("PCC's cells do not bring back what they read from history", async () => {
+    const pi = await startPi(ON);
+    const cell = (tool, code, cellId, output) => {
+      const [call, result] = exchange(tool, { code }, output);
+      return [call, { ...result, message: { ...result.message, details: { codeMode: true, cellId } } }];
+    };
+    const cells = [
+      cell("exec", "text(await tools.bash())", "1", "kiwi before"),
+      cell("exec", "kept = await tools.history(); text(kept)", "2", "kiwi printed"),
+      cell("wait", "", "2", "kiwi awaited"),
+      cell("exec", "text(kept)", "3", "kiwi later"),
+    ];
+    other(pi, "a", "2026-03-01", [user("kiwi removed"), ...cells, event("removed", { ids: ["a-0"] })]);
+    expect(await found(pi, "kiwi", { scope })).toEqual(["kiwi before"]);
+    other(pi, "a", "2026-03-01", cells);
+    expect(await found(pi, "kiwi", { scope })).toEqual(["kiwi before", "kiwi later"]);
+  });
+
   test("a session that changes is read again", async () => {
     const pi = await startPi(ON);
     other(pi, "a", "2026-03-01", [user("kiwi")]);

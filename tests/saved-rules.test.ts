@@ -135,6 +135,20 @@ test.each([
   expect(pi.last.text.match(/(?<=has reached )\d+%/g) ?? []).toEqual(expected);
 });
 
+test("a rule that they forgot after pi-notes-compaction cut its message still keeps it out of a brief", async () => {
+  const { pi, prints, snapshot, swap } = await oldPi();
+  await pi.prompt("SECRET");
+  await pi.prompt("the task");
+  snapshot({ hidden: prints("SECRET") });
+  const marker = { protocol: 1, kind: "window", identity: { currentWindowId: "w1" }, trim: true };
+  pi.session.sessionManager.appendCustomMessageEntry("notes-compaction:window:v1", "window", false, marker);
+  snapshot({});
+  await swap();
+  await pi.prompt("go on", save("plan"), newContext(), "done");
+  expect(pi.last.text).toContain("the task");
+  expect(pi.last.text).not.toContain("SECRET");
+});
+
 test("a malformed snapshot is reported once, and the one before it holds", async () => {
   const { pi, prints, snapshot, swap } = await oldPi();
   await work(pi);

@@ -3,21 +3,49 @@ import { basename, join, resolve } from "node:path";
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
 import { LEDGER_TYPE } from "../events/schema.ts";
 import { HISTORY, MANAGE_CONTEXT } from "../events/tool-names.ts";
-import type { Translator } from "../projections/branch.ts";
+import { type CellDetails, EXEC, WAIT } from "../interop/pcc/cells.ts";
+import { type Branch, savedMessage, type Translator } from "../projections/branch.ts";
 import { Context, extendContext } from "../projections/context.ts";
 import { withArchives } from "../projections/history.ts";
 import { Ledger } from "../projections/ledger.ts";
-import { nestedCallsOf } from "../projections/messages.ts";
+import { callsOf, nestedCallsOf } from "../projections/messages.ts";
 import { oneLine } from "../projections/text.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { readSavedSession, readSessionHeader } from "./saved-session.ts";
 
+const QUOTING_TOOLS: readonly string[] = [HISTORY, MANAGE_CONTEXT];
+
 /** Listings, notices and history results quote other messages, so they could bring a hidden one back. */
-function quotesOthers(entry: SessionEntry): boolean {
-  if (entry.type === "custom_message") return entry.customType === LEDGER_TYPE;
+function quotesOthers(branch: Branch, entry: SessionEntry, position: number): boolean {
+  if (entry.type === "custom_message") return entry.customType === LEDGER_TYPE || branch.eventsAt(position).length > 0;
   if (entry.type !== "message" || entry.message?.role !== "toolResult") return false;
   const tools = [entry.message.toolName, ...nestedCallsOf(entry.message).map((call) => call.name)];
-  return tools.includes(HISTORY) || tools.includes(MANAGE_CONTEXT);
+  return tools.some((tool) => QUOTING_TOOLS.includes(tool));
+}
+
+/**
+ * The results of PCC's cells that may quote others. Pi does not record a cell's calls, so its source has to tell. A
+ * cell can also keep a value for a later one to print, which matters once the session hides anything.
+ */
+function quotingCellResults({ entries }: Branch, hidesAny: boolean): string[] {
+  const ids: string[] = [];
+  const cells = new Set<unknown>();
+  let calls: string[] = [];
+  for (const entry of entries) {
+    const message = savedMessage(entry);
+    if (message?.role === "assistant") {
+      const scripts = callsOf(message).filter(({ name }) => name === EXEC);
+      calls = scripts
+        .filter((call) => QUOTING_TOOLS.some((tool) => JSON.stringify(call.arguments ?? "").includes(tool)))
+        .map(({ id }) => id);
+    }
+    if (message?.role !== "toolResult" || (message.toolName !== EXEC && message.toolName !== WAIT)) continue;
+    const cellId = (message.details as CellDetails | undefined)?.cellId;
+    const quotes = message.toolName === EXEC ? calls.includes(message.toolCallId) : cells.has(cellId);
+    if (quotes) cells.add(cellId);
+    if (quotes || (hidesAny && cells.size > 0)) ids.push(entry.id);
+  }
+  return ids;
 }
 
 /** Blanks what was hidden, removed or edited out, so that no later query has to remember to skip it. */
@@ -26,9 +54,10 @@ function conceal({ branch, state }: Ledger): void {
   const units = marks.size > 0 ? extendContext(new Context(), branch, 0).units : [];
   const marked = units.filter(({ items }) => items.some(({ id }) => marks.has(id)));
   const ids = new Set([...branch.edits.keys(), ...marked.flatMap(({ items }) => items.map(({ id }) => id))]);
+  for (const id of quotingCellResults(branch, ids.size > 0)) ids.add(id);
   for (const [position, entry] of branch.entries.entries()) {
     const { id, parentId, timestamp } = entry;
-    if (ids.has(id) || quotesOthers(entry))
+    if (ids.has(id) || quotesOthers(branch, entry, position))
       branch.entries[position] = { type: "custom", customType: "", id, parentId, timestamp };
   }
 }

@@ -5,7 +5,7 @@ import { isNoteWrite, isOwnWrite, NO_WORK } from "../../projections/observations
 import { isBlank } from "../../projections/text.ts";
 
 export const EXEC = "exec";
-const WAIT = "wait";
+export const WAIT = "wait";
 
 /** PCC's own nested calls do not pass through Pi, so only a cell's source can show that it made any. */
 const OTHER_TOOL = new RegExp(`\\btools(\\[|\\.(?!(${NOTES}|${HISTORY})\\b)\\w)`);
@@ -18,7 +18,7 @@ interface Cell {
   namesOtherTools: boolean;
 }
 
-interface CellDetails {
+export interface CellDetails {
   codeMode?: unknown;
   cellId?: unknown;
   status?: unknown;

@@ -56,9 +56,9 @@ function sameSummary(one: EventOf<"summarized">, other: EventOf<"summarized"> | 
 
 /** Their snapshots are whole and our events are deltas, so that rules made with this package outlast a later snapshot. */
 function changes(old: Rules, now: Rules, branch: Branch): LedgerEvent[] {
-  const compaction = branch.cuts.findLast((cut) => cut.native);
-  // They forget a rule once its message is compacted. That is no undo: it must still stay out of a later brief.
-  const isHeld = (id: string): boolean => (branch.positionOf(id) ?? 0) >= (compaction?.keptFrom ?? 0);
+  const heldFrom = branch.cuts.reduce((from, cut) => Math.max(from, cut.keptFrom), 0);
+  // They forget a rule once its message is cut off. That is no undo: it must still stay out of a later brief.
+  const isHeld = (id: string): boolean => (branch.positionOf(id) ?? 0) >= heldFrom;
   const unremoved = [...old.removed].filter((id) => !now.removed.has(id));
   const marks = [
     ["reset", unremoved.filter(isHeld)],

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import * as host from "@earendil-works/pi-coding-agent";
 import { isJsonObject, type JsonObject, messageOf, readConfig } from "../../host/config-file.ts";
 import type { Runtime } from "../../host/runtime.ts";
 import { checkSetting, type SettingKey, saveSettings, settingsPath } from "../../host/settings.ts";
@@ -43,11 +44,25 @@ function translate(files: readonly JsonObject[]): JsonObject | undefined {
   return Object.fromEntries(Object.entries(found).filter(([key, value]) => !checkSetting(key as SettingKey, value)));
 }
 
+/** Pi calls a folder trusted without asking when it holds nothing that Pi would load, and PCC's file is no such thing. */
+function userTrustsProject(ctx: ExtensionContext): boolean {
+  if (!("hasTrustRequiringProjectResources" in host && "ProjectTrustStore" in host) || !ctx.isProjectTrusted())
+    return false;
+  if (host.hasTrustRequiringProjectResources(ctx.cwd)) return true;
+  const agentDir = host.getAgentDir();
+  return (
+    host.parseArgs(process.argv.slice(2)).projectTrustOverride ??
+    new host.ProjectTrustStore(agentDir).get(ctx.cwd) ??
+    host.SettingsManager.create(ctx.cwd, agentDir, { projectTrusted: false }).getDefaultProjectTrust() === "always"
+  );
+}
+
 /** Only while we have no settings file. PCC's files are never changed. */
 export function takeOverPccSettings(runtime: Runtime, ctx: ExtensionContext): void {
   if (existsSync(settingsPath())) return;
-  const folders = [getAgentDir(), ...(ctx.isProjectTrusted() ? [join(ctx.cwd, ".pi")] : [])];
-  const files = folders.map((folder) => readConfig(join(folder, PCC_FILE)));
+  const inProject = join(ctx.cwd, ".pi", PCC_FILE);
+  const trusted = existsSync(inProject) && userTrustsProject(ctx) ? [inProject] : [];
+  const files = [join(host.getAgentDir(), PCC_FILE), ...trusted].map(readConfig);
   // Taking over half of the settings would be final, because our file would then exist.
   const problem = files.find((file) => file.problem)?.problem;
   if (problem) runtime.tellOnce(ctx, [`PCC's settings were not taken over. ${problem}`]);
