@@ -32,6 +32,7 @@ describe("matching", () => {
     const cases = {
       "edit src/fooBar_baz.ts": ["bar", "BAZ", "foobar", "foo_bar", "fooBar_baz.ts", "src/foo"],
       "call parseHTTPReply on userIDs": ["http", "reply parse", "parse_http_reply", "ids"],
+      "rename getUserName": ["userName", "username", "GETUSER"],
       "pushed to github": ["GitHub"],
       "Straße in Łódź, İstanbul, ΟΔΟΣ": ["STRASSE", "lodz", "istanbul", "οδος"],
       "re\u0301sume\u0301 ＡＢＣ": ["résumé", "resume", "abc"],
@@ -122,6 +123,20 @@ describe("what it covers", () => {
     const terms = rows(pi, "SELECT term FROM vocabulary ORDER BY doc, offset").map(({ term }) => term);
     expect(terms).toEqual(["asked", "kiwi", "kiwi", "replied", "kiwi", "later"]);
     expect(rows(pi, "SELECT terms FROM terms_1 WHERE terms IS NOT NULL")).toEqual([]);
+  });
+
+  test("! output and extensions' messages count as the user's, but notices do not", async () => {
+    const { message } = privateCommand("kiwi shown");
+    const custom = (customType, content, details) => ({ type: "custom_message", customType, content, details });
+    const pi = await resume([
+      { type: "message", message: { ...message, excludeFromContext: false } },
+      privateCommand("kiwi topsecret"),
+      custom("subagent", "kiwi reported"),
+      custom("context-ledger", "kiwi noticed", { v: 1, type: "roles_listed", by: "auto" }),
+      custom("context-manager-threshold", "kiwi noticed", { level: 30 }),
+      rollover("w0", "w1"),
+    ]);
+    expect(await found(pi, "KIWI", { role: "user" })).toEqual(["kiwi reported", "$ cat key\nkiwi shown"]);
   });
 
   test("tool history and a live window stay literal", async () => {

@@ -1,6 +1,8 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { crc32 } from "node:zlib";
-import { historyMessage, withArchives } from "../projections/history.ts";
+import type { AgentMessage } from "../events/pi-types.ts";
+import { LEDGER_TYPE } from "../events/schema.ts";
+import { describeItem, historyMessage, withArchives } from "../projections/history.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { textOf } from "../projections/messages.ts";
 import { isBlank } from "../projections/text.ts";
@@ -9,6 +11,8 @@ import type { IndexBatch, IndexMark } from "./term-index.ts";
 /** What is handled in one go: the terminal waits for one such step, and other processes for one such transaction. */
 const STEP_CHARS = 256 * 1024;
 const STEP_ENTRIES = 1000;
+/** Part of every checksum. Raise it when terms.ts splits text differently, so that each index is built again. */
+const TERMS_VERSION = 2;
 
 /** The position in history where the live context starts: a rollover or a compaction has left the rest behind. */
 export function retiredEnd(ledger: Ledger): number {
@@ -18,7 +22,16 @@ export function retiredEnd(ledger: Ledger): number {
   return withArchives(ledger).branch.positionOf(firstLive) ?? 0;
 }
 
-/** What ranked search covers on one branch: user messages and visible replies. Each entry is looked at once. */
+/** History also gives `!` output and extensions' messages the role "user". Notices only quote other messages. */
+function indexedRole(ledger: Ledger, position: number, message: AgentMessage): string | undefined {
+  if (message.role === "user" || message.role === "assistant") return message.role;
+  if (message.role === "toolResult") return undefined;
+  const isNotice =
+    message.role === "custom" && (message.customType === LEDGER_TYPE || ledger.branch.eventsAt(position).length > 0);
+  return !isNotice && describeItem(ledger, position, message).role === "user" ? "user" : undefined;
+}
+
+/** What ranked search covers on one branch: user items and visible replies. Each entry is looked at once. */
 export class Documents {
   readonly #ledger: Ledger;
   readonly #positions: number[] = [];
@@ -61,9 +74,10 @@ export class Documents {
 
   #documentAt(position: number): IndexBatch["documents"][number] | undefined {
     const message = historyMessage(this.#ledger, position);
-    if (message?.role !== "user" && message?.role !== "assistant") return undefined;
+    const role = message && indexedRole(this.#ledger, position, message);
+    if (!role) return undefined;
     const text = textOf(message);
-    return isBlank(text) ? undefined : { position, role: message.role, text };
+    return isBlank(text) ? undefined : { position, role, text };
   }
 
   #scanStep(end: number): void {
@@ -73,7 +87,7 @@ export class Documents {
       if (!document) continue;
       const { position, role, text } = document;
       this.#positions.push(position);
-      this.#checksums.push(crc32(text, crc32(`${position} ${role}`, this.#checksums.at(-1))));
+      this.#checksums.push(crc32(text, crc32(`${TERMS_VERSION} ${position} ${role}`, this.#checksums.at(-1))));
       chars += text.length;
     }
   }

@@ -1,6 +1,5 @@
 import type { Database } from "better-sqlite3";
 
-/** Raise it also when terms.ts splits text differently: old terms would no longer meet new queries. */
 const SCHEMA_VERSION = 1;
 
 const TABLES = `

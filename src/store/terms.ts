@@ -1,4 +1,4 @@
-// Turns text and queries into the same terms. Runs in the worker.
+// Turns text and queries into the same terms. Runs in the worker. A change here needs a new TERMS_VERSION.
 
 /** Scripts in which spaces do not mark off words; Korean joins its particles to them. */
 const UNSPACED = ["Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"]
@@ -40,9 +40,9 @@ function fold(word: string): string {
   return bare.replace(ODD_LETTERS, (letter) => BASE_LETTERS[letter] ?? letter).normalize("NFC");
 }
 
-function pairsOf(text: string): string[] {
-  const characters = [...text];
-  return characters.slice(1).map((character, index) => characters[index] + character);
+function pairsOf(pieces: Iterable<string>): string[] {
+  const all = [...pieces];
+  return all.slice(1).map((piece, index) => all[index] + piece);
 }
 
 function wordsOfRun([run, unspaced]: RegExpExecArray): Word[] {
@@ -61,7 +61,9 @@ function termsOfRun(match: RegExpExecArray): string[] {
   const [run, unspaced] = match;
   if (PLAIN_WORD.test(run)) return [run.toLowerCase()];
   const words = wordsOfRun(match);
-  if (!unspaced) return words.flatMap(({ whole, parts }) => [whole, ...parts]);
+  // With the pairs, `username` finds `getUserName` as `userName` does.
+  if (!unspaced)
+    return words.flatMap(({ whole, parts }) => [whole, ...parts, ...(parts.length > 2 ? pairsOf(parts) : [])]);
   // The segmenter cuts a word differently in a sentence than alone, so each character and each pair is a term too.
   const folded = fold(run);
   return [...folded, ...pairsOf(folded), ...words.filter(({ parts }) => parts.length > 0).map(({ whole }) => whole)];
