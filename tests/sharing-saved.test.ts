@@ -1,5 +1,6 @@
-import { appendFileSync, copyFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { appendFileSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { getCurrentTools } from "@earendil-works/pi-ai";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { attach, connect, linkChild, routingTo, spawn, startAgent, threadOf } from "./peer-support/family.ts";
 import { read, serviceOf, write } from "./peer-support/neighbour.ts";
 import { emit, newContext, save } from "./support/harness.ts";
@@ -97,6 +98,43 @@ describe("a family that is not live", () => {
     const { binding } = await serviceOf(parent).createChild({ name: "w", routing: routingTo(stranger.file) });
     await serviceOf(child).bind(binding);
     expect(await read(child, "/root/notes/n.md")).toMatchObject(refusal("identity of another agent"));
+  });
+
+  test("a damaged child does not block the way to the parent, and is named when nothing is found", async () => {
+    const root = await agentWith("ROOT");
+    const child = await agentWith("C", () => spawn(root, { byThread: true }));
+    const grandchild = await agentWith("G", () => spawn(child, { byThread: true }));
+    writeFileSync(grandchild.file, "");
+    for (const name of ["/root", `/${threadOf(root)}`])
+      expect((await read(child, `${name}/notes/n.md`)).value.file.content).toBe("ROOT");
+    expect(await read(child, "/nobody/notes/n.md")).toMatchObject(refusal("not a Pi session"));
+  });
+
+  test("a silent router is given up on", async () => {
+    const parent = await startAgent();
+    const child = await agentWith("C", () => spawn(parent));
+    parent.neighbour.sharing.service.registerRouter(() => new Promise(() => {}));
+    const timeout = AbortSignal.timeout.bind(AbortSignal);
+    const spy = vi.spyOn(AbortSignal, "timeout").mockImplementation((ms) => timeout(ms === 40_000 ? 20 : ms));
+    onTestFinished(() => spy.mockRestore());
+    const path = `${child.name}/notes/n.md`;
+    expect((await read(parent, path)).value).toMatchObject({ read_only: true, file: { content: "C" } });
+    expect(await write(parent, path, "x")).toMatchObject(refusal("no answer in 40 seconds.*not confirmed"));
+  });
+
+  test("history declares agent_name only where there are links, or may be", async () => {
+    const declares = ({ last }) =>
+      "agent_name" in getCurrentTools(last.messages).find(({ name }) => name === "history").parameters.properties;
+    const parent = await agentWith("P");
+    expect(declares(parent)).toBe(true);
+    const unshared = () => startAgent({ settings: { shareSubagentContext: false } });
+    expect(declares(await agentWith("ALONE", unshared))).toBe(false);
+    const child = await unshared();
+    const { binding } = await serviceOf(parent).createChild({ name: "w" });
+    await serviceOf(child).bind(binding);
+    const task = { customType: "task", content: "work", display: false };
+    await child.run(() => child.session.sendCustomMessage(task, { triggerTurn: true }), "ok");
+    expect(declares(child)).toBe(true);
   });
 
   test("a cycle is reported", async () => {

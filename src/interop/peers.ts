@@ -1,6 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Parts } from "../parts.ts";
 import { count } from "../projections/text.ts";
+import { declareAgentNameWhile } from "../tools/recall.ts";
 import { SHARING_AVAILABLE_CHANNEL, SHARING_REQUEST_CHANNEL } from "./context-sharing.mjs";
 import { connectPcc } from "./pcc/channels.ts";
 import { Pcc } from "./pcc/module.ts";
@@ -14,8 +15,7 @@ import { answerHistory, answerNotes } from "./sharing/sources.ts";
 function capabilities(peer: Peer, ctx: ExtensionContext): string[] {
   if (peer.runtime.windowsYielded) return [];
   const { pcc, router } = peer;
-  const { identity, children, attachments } = peer.links.read(ctx);
-  const linked = children.length + attachments.length + (isRoot(identity) ? 0 : 1);
+  const { identity, count: linked } = peer.links.read(ctx);
   const obstacle = remoteObstacle(peer, ctx);
   const codeMode = pcc.codeMode ? "notes and history are offered" : `unavailable (${pcc.problem ?? "update PCC"})`;
   return [
@@ -53,6 +53,7 @@ export function connectPeers(parts: Parts): void {
   sources.notes.push((request, call) => answerNotes(peer, request, call));
   sources.history.push((request, call) => answerHistory(peer, request, call));
   runtime.capabilityReports.push((ctx) => capabilities(peer, ctx));
+  declareAgentNameWhile(runtime, (ctx) => runtime.settings.shareSubagentContext || peer.links.read(ctx).count > 0);
   offerSharing(peer);
   connectPcc(parts, peer);
 }

@@ -71,7 +71,7 @@ export function queryHistory(ledger: Ledger, request: HistoryRequest): Answer {
   }
 }
 
-export function historyTool(runtime: Runtime, sources: Sources, store: Store): ToolDefinition {
+export function historyTool(runtime: Runtime, sources: Sources, store: Store, hasPeers = false): ToolDefinition {
   const { settings } = runtime;
   const parse = (raw: unknown) => parseScoped(HISTORY_GRAMMAR, raw, runtime.settings.projectHistory);
   return {
@@ -87,6 +87,7 @@ export function historyTool(runtime: Runtime, sources: Sources, store: Store): T
       recent_first: Type.Boolean(),
       offset: integer,
       offset_chars: integer,
+      ...(hasPeers && { agent_name: text }),
       ...(settings.projectHistory && SCOPE_PARAMETERS),
     }),
     outputSchema: outputOf(settings),

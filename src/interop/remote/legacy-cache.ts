@@ -31,7 +31,8 @@ export async function legacyResponses(sessionIds: readonly string[]): Promise<Ca
   const version = JSON.stringify([path, statSync(path).mtimeMs, sessionIds]);
   if (lastRead?.version === version) return lastRead.rows;
   const { default: Database } = await import("better-sqlite3");
-  const database = new Database(path, { readonly: true, timeout: 1000 });
+  // This is Pi's own thread, so a lock is not waited for. The next lookup tries again.
+  const database = new Database(path, { readonly: true, timeout: 0 });
   try {
     const rows = database.prepare<[string], CachedResponse>(SELECT_ROWS).all(JSON.stringify(sessionIds));
     lastRead = { version, rows: rows.flatMap(rekeyed) };

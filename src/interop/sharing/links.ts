@@ -3,7 +3,7 @@ import type { Static } from "@sinclair/typebox";
 import { oneOf } from "../../events/schema.ts";
 import { Type, Value } from "../../events/typebox.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
-import { AgentName, IDENTITY_ENTRY, Identity, isIdentity, rootIdentity } from "./identity.ts";
+import { AgentName, IDENTITY_ENTRY, Identity, isIdentity, isRoot, rootIdentity } from "./identity.ts";
 
 /** Says that a session has cached remote replies. A fork inherits it, and with it the use of that cache. */
 export const CACHE_ENTRY = "notes-compaction:cache:v1";
@@ -81,6 +81,11 @@ export class Links {
 
   get attachments(): Attachment[] {
     return [...this.#targets.values(), ...this.#controllers.values()];
+  }
+
+  /** Its parent, children and attachments. */
+  get count(): number {
+    return this.children.length + this.attachments.length + (isRoot(this.identity) ? 0 : 1);
   }
 
   add(entry: SessionEntry): void {

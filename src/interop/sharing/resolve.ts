@@ -62,15 +62,22 @@ function viaChild(child: ChildLink, search: Search): Promise<Found | undefined> 
   return follow(child.agentName, file, sameAgent(child), { ...search, descending: true });
 }
 
-/** A session id says nothing of where its agent is, so each child is tried. One that is gone only ends its own line. */
-async function amongChildren({ children }: Links, search: Search): Promise<Found | undefined> {
-  for (const child of children.filter(({ threadId }) => threadId !== search.from)) {
+/**
+ * A session id says nothing of where its agent is, so each child is tried, and then the parent. A child that is gone
+ * or damaged only ends its own line; the damage is reported if no other line leads to the agent.
+ */
+async function viaAnyRelative(links: Links, search: Search): Promise<Found | undefined> {
+  const errors: unknown[] = [];
+  for (const child of links.children.filter(({ threadId }) => threadId !== search.from)) {
     const found = await viaChild(child, search).catch((error) => {
-      if (!(error instanceof MissingSession)) throw error;
+      if (search.signal?.aborted) throw error;
+      if (!(error instanceof MissingSession)) errors.push(error);
     });
     if (found) return found;
   }
-  return undefined;
+  const found = await viaParent(links, search);
+  if (!found && errors.length > 0) throw errors[0];
+  return found;
 }
 
 function viaParent({ identity }: Links, search: Search): Promise<Found | undefined> | undefined {
@@ -105,7 +112,7 @@ async function resolve({ links, agent }: Place, arriving: Search): Promise<Found
   // A link to a child that is called by its session id need not give its place under /root.
   const mayBeBelow =
     !isWithin(name, ROOT_AGENT) || links.children.some((each) => !isWithin(each.agentName, ROOT_AGENT));
-  return (mayBeBelow ? await amongChildren(links, search) : undefined) ?? viaParent(links, search);
+  return mayBeBelow ? viaAnyRelative(links, search) : viaParent(links, search);
 }
 
 /**

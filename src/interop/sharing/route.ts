@@ -23,14 +23,18 @@ import { answerOf, historyQuery, notesQuery, withWarnings } from "./wire.ts";
 const UNREACHABLE =
   /unreachable|unavailable|offline|disconnected|detached|timed out|(not|no longer) (running|reachable|connected|available|live)|no (live )?(route|router|owner)|(connection|socket) (was )?(closed|refused|reset|lost)|\bE(CONNREFUSED|CONNRESET|NOENT|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH)\b/i;
 const MAX_NAMES_SHOWN = 10;
+/** Longer than the remote lookup that the other agent may have to wait for. */
+const ROUTER_DEADLINE_MS = 40_000;
 
 /** Gives the router's answer, or why there is none. Throws what the other agent refused. */
 async function askLive(peer: Peer, caller: Caller, name: string, query: SharedQuery): Promise<Answer | string> {
   const { ctx, signal } = caller;
   if (!peer.router) return "no live router is registered";
   const { sessionId } = peer.links.read(ctx).identity;
+  const deadline = AbortSignal.timeout(ROUTER_DEADLINE_MS);
+  const limit = signal ? AbortSignal.any([signal, deadline]) : deadline;
   try {
-    const result = await awaited(peer.router(ctx, { sessionId, agentName: name, ...query }, signal), signal);
+    const result = await awaited(peer.router(ctx, { sessionId, agentName: name, ...query }, limit), limit);
     const answer = answerOf(result);
     const { externalNotesResponses: packed } = (result.details ?? {}) as { externalNotesResponses?: unknown };
     if (!Array.isArray(packed)) return answer;
@@ -38,7 +42,9 @@ async function askLive(peer: Peer, caller: Caller, name: string, query: SharedQu
     const lost = replies.length < packed.length ? ["Remote content came in an unknown form, and is unavailable."] : [];
     return await delivered(peer, caller, { value: withWarnings(answer.value, lost), replies });
   } catch (error) {
-    if (signal?.aborted || !isUnreachable(messageOf(error))) throw error;
+    if (signal?.aborted) throw error;
+    if (deadline.aborted) return `the router gave no answer in ${ROUTER_DEADLINE_MS / 1000} seconds`;
+    if (!isUnreachable(messageOf(error))) throw error;
     return oneLine(messageOf(error), 200);
   }
 }
@@ -106,14 +112,10 @@ export async function routeNotes(peer: Peer, caller: Caller, name: string, reque
   if (!isWrite(request)) return typeof live === "string" ? readSavedNotes(peer, caller, name, request) : live;
   if (typeof live !== "string") return { value: live.value, details: { notesCompactionRouted: true } };
   const links = peer.links.read(caller.ctx);
-  if (!peer.router && isAlone(links)) throw notLinked(links, name);
+  if (!peer.router && links.count === 0) throw notLinked(links, name);
   // A connection can break after the write has arrived.
   const outcome = peer.router ? "The write is not confirmed" : "Nothing was written";
   throw new Error(`A write to the notes of ${name} needs that agent live (${live}). ${outcome}; use your own notes.`);
-}
-
-function isAlone({ identity, children, attachments }: Links): boolean {
-  return isRoot(identity) && children.length + attachments.length === 0;
 }
 
 export async function routeHistory(peer: Peer, caller: Caller, name: string, request: HistoryRequest): Promise<Answer> {

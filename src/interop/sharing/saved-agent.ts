@@ -20,19 +20,14 @@ export class MissingSession extends Error {}
 const recent = new Map<string, { version: string; agent: WeakRef<SavedAgent> }>();
 
 async function read(file: string, signal: AbortSignal | undefined): Promise<SavedAgent> {
-  const { header, entries, branch } = await readSavedSession(file, signal);
+  const { header, entries, entry, branch } = await readSavedSession(file, signal);
   const last = entries.at(-1);
-  let byId: Map<string, (typeof entries)[number]> | undefined;
-  const translators = savedFormatTranslators((id) => {
-    byId ??= new Map(entries.map((entry) => [entry.id, entry]));
-    return byId.get(id);
-  });
   let ledger: Ledger | undefined;
   return {
     links: new Links(header.id, entries),
     savedAtMs: last ? timeOf(last) : Date.parse(header.timestamp) || 0,
     ledger() {
-      ledger ??= new Ledger(header.id, translators).advance(branch());
+      ledger ??= new Ledger(header.id, savedFormatTranslators(entry)).advance(branch());
       return ledger;
     },
   };

@@ -111,6 +111,8 @@ function bind(peer: Peer, ctx: ExtensionContext, binding: AgentBinding, options:
   pi.appendEntry(IDENTITY_ENTRY, identity);
   // The system prompt says it too, but only from the first prompt, and a child may be started by a custom message.
   pi.sendMessage({ customType: INTRODUCTION_TYPE, content: introduction(identity), display: false });
+  // For the same reason, `history` has to declare `agent_name` now.
+  peer.runtime.reloadSettings(ctx);
   return structuredClone(identity);
 }
 
