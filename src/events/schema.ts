@@ -73,7 +73,8 @@ export const PAYLOADS = {
   rolled_over: Type.Object({
     windowId: text,
     previousWindowId: text,
-    reason: oneOf("requested", "compact", "threshold", "budget", "idle"),
+    /** "unknown" is never written: it is how another package's window is read. */
+    reason: oneOf("requested", "compact", "threshold", "budget", "idle", "unknown"),
     role: optionalText,
     brief: optionalText,
     keptFrom: optionalText,

@@ -35,6 +35,7 @@ const ROLLOVER_REASONS: Record<EventOf<"rolled_over">["reason"], string> = {
   threshold: "the context reached Pi's threshold with a recent note",
   budget: "the context reached contextBudget with a recent note",
   idle: "the session had been idle with fresh notes",
+  unknown: "an older package opened it, and saved no reason",
 };
 
 const REMINDERS: Record<EventOf<"reminded">["kind"], string> = {

@@ -66,8 +66,14 @@ function held(ledger: Ledger, item: Item, unit: Unit): Explanation {
 function beforeCut(ledger: Ledger, position: number, message: AgentMessage | undefined): Explanation {
   const { branch, state, view } = ledger;
   const id = branch.idAt(position);
-  const isCut = branch.cuts.some((cut) => cut.position === position);
-  const cut = branch.cuts.find((each) => each.position > position && (isCut || each.keptFrom > position));
+  const later = branch.cuts.filter((each) => each.position > position);
+  // A cut's text goes with the next cut. A message, even one that a cut rides in, stays for as long as it is kept.
+  const cut = later.find((each) => !message || each.keptFrom > position);
+  if (!cut && later[0]) {
+    const verdict = "no longer sent: it reports the usage from before a compaction";
+    const causes = happeningsAt(ledger, later[0].position);
+    return { state: "not-sent", verdict, causes, waysBack: readBack(ledger, position) };
+  }
   const replyAt =
     message?.role === "toolResult" ? branch.lastMessage(({ role }) => role === "assistant", position) : -1;
   const ids = [id, branch.idAt(replyAt)];
@@ -114,6 +120,6 @@ export function explain(ledger: Ledger, position: number): Explanation {
       happeningsAt(ledger, edit.position),
     );
   }
-  const item = view.context.items.find((each) => each.position === position);
+  const item = view.context.items.findLast((each) => each.position === position);
   return item?.unit ? held(ledger, item, item.unit) : beforeCut(ledger, position, message);
 }

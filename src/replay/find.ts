@@ -2,8 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { getSystemErrorMessage } from "node:util";
-import { getAgentDir, SettingsManager } from "@earendil-works/pi-coding-agent";
-import { readSessionHeader } from "../store/saved-session.ts";
+import { SettingsManager } from "@earendil-works/pi-coding-agent";
+import { defaultSessionDir, readSessionHeader } from "../store/saved-session.ts";
 
 /** Puts a file system's error in plain words. Any other error already has them. */
 export function fileProblem(what: string, error: NodeJS.ErrnoException): Error {
@@ -39,7 +39,7 @@ export async function newestSession(): Promise<string> {
   const shared =
     process.env.PI_CODING_AGENT_SESSION_DIR?.replace(/^~(?=$|[/\\])/, homedir()) ||
     SettingsManager.create(cwd).getSessionDir();
-  const folder = shared ?? join(getAgentDir(), "sessions", `--${cwd.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`);
+  const folder = shared ?? defaultSessionDir(cwd);
   const newestFirst = (existsSync(folder) ? jsonlFilesIn(folder, false) : [])
     .filter((file) => existsSync(file))
     .map((file) => ({ file, changedMs: statSync(file).mtimeMs }))

@@ -9,7 +9,6 @@ import { warn } from "./terminal.ts";
 
 export interface Session extends SavedSession {
   path: string;
-  byId: ReadonlyMap<string, SessionEntry>;
 }
 
 /** A pipe could not be read again to look for damage. */
@@ -23,7 +22,7 @@ export async function openSession(path: string): Promise<Session> {
   const saved = await readFileOnly(path).catch((error) => {
     throw fileProblem(`${path} cannot be read`, error);
   });
-  return { ...saved, path, byId: new Map(saved.entries.map((entry) => [entry.id, entry])) };
+  return { ...saved, path };
 }
 
 /** Opens the one session that a command is about, and says what it had to skip. */
@@ -36,7 +35,7 @@ export async function chooseSession(file: string | undefined): Promise<Session> 
 }
 
 export function entryOf(session: Session, id: string): SessionEntry {
-  const entry = session.byId.get(id);
+  const entry = session.entry(id);
   if (entry) return entry;
   throw new Error(`${session.path} has no entry ${JSON.stringify(id)}. replay --requests and context show the ids.`);
 }
@@ -57,11 +56,8 @@ export function leavesOf({ entries }: Session): string[] {
   return [...new Set(entries.map((entry) => entry.id))].filter((id) => !parents.has(id));
 }
 
-export function ledgerFor({ header, byId }: Session): Stepper {
-  return new Stepper(
-    header.id,
-    savedFormatTranslators((id) => byId.get(id)),
-  );
+export function ledgerFor({ header, entry }: Session): Stepper {
+  return new Stepper(header.id, savedFormatTranslators(entry));
 }
 
 /** The ledger at the end of these entries. Says which events it had to skip. */

@@ -1,5 +1,5 @@
 import type { SessionEntry } from "../events/pi-types.ts";
-import { timeOf } from "../projections/branch.ts";
+import { savedMessage, timeOf } from "../projections/branch.ts";
 import type { Item } from "../projections/context.ts";
 import { Ledger } from "../projections/ledger.ts";
 import { isMarked, managedTokens, type View } from "../projections/view.ts";
@@ -92,7 +92,7 @@ export function requestEnd(entries: readonly SessionEntry[], position: number): 
   for (let end = position; end > 0; end--) {
     const entry = entries[end - 1] as SessionEntry;
     if (timeOf(entry) <= startedMs) return end;
-    if (entry.type !== "custom") break;
+    if (entry.type === "compaction" || savedMessage(entry)) break;
   }
   return position;
 }

@@ -32,8 +32,8 @@ function markerEvents(marker: Marker, branch: Branch): LedgerEvent[] {
   if (previousWindowId === undefined && !trim) return [{ type: "window_named", by: "auto", windowId }];
   const rollover: EventOf<"rolled_over"> = {
     type: "rolled_over",
-    by: "agent",
-    reason: "requested",
+    by: "auto",
+    reason: "unknown",
     windowId,
     previousWindowId: previousWindowId ?? `before:${windowId}`,
     ...(role !== undefined && { role }),

@@ -1,9 +1,12 @@
-import { absolutePath, ROOT_AGENT } from "../../projections/notes.ts";
+import { isRefusal } from "../../decisions/facts.ts";
+import { parseNotePath } from "../../decisions/note-write.ts";
+import { isNamed } from "../../interop/sharing/identity.ts";
+import { Links } from "../../interop/sharing/links.ts";
 import { formatNumber, oneLine } from "../../projections/text.ts";
 import type { Note } from "../../reducers/notes.ts";
 import type { Run } from "../command.ts";
 import { isSessionFile } from "../find.ts";
-import { branchOf, chooseSession, ledgerAt } from "../session.ts";
+import { branchOf, chooseSession, ledgerAt, type Session } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
 
 function describe(path: string, { text, createdMs, updatedMs }: Note): object {
@@ -20,6 +23,13 @@ function listLines(notes: [string, Note][]): string[] {
   return table([["UPDATED", "CHARACTERS", "PATH"], ...rows], [1]);
 }
 
+/** Undefined unless the path names a note of this session's own agent. */
+function ownPath({ header, entries }: Session, asked: string): string | undefined {
+  const target = parseNotePath(asked, "note");
+  if (isRefusal(target)) return undefined;
+  return !target.agent || isNamed(new Links(header.id, entries).identity, target.agent) ? target.path : undefined;
+}
+
 export const run: Run = async (positionals, { leaf }) => {
   const [first = ""] = positionals;
   const namesFile = positionals.length === 2 || first.endsWith(".jsonl") || (await isSessionFile(first));
@@ -30,7 +40,8 @@ export const run: Run = async (positionals, { leaf }) => {
     const data = { file: session.path, notes: notes.map(([path, note]) => describe(path, note)) };
     return { data, lines: () => listLines(notes) };
   }
-  const found = notes.find(([path]) => path === asked || absolutePath(ROOT_AGENT, path) === asked);
+  const wanted = ownPath(session, asked) ?? asked;
+  const found = notes.find(([path]) => path === wanted);
   if (!found) {
     const known = notes.length > 0 ? `It has: ${oneLine(notes.map(([path]) => path).join(", "), 300)}` : "It has none";
     throw new Error(`${session.path} has no note ${JSON.stringify(asked)} on this branch. ${known}.`);

@@ -19,9 +19,9 @@ function totalOf(outcomes: readonly Outcome[]): Outcome {
 }
 
 /** The last branch. What came before a torn line was paid for too, so it goes on from the line above. */
-function wholeBranch({ entries, byId, branch }: Session): SessionEntry[] {
+function wholeBranch({ entries, entry: entryById, branch }: Session): SessionEntry[] {
   for (const [index, entry] of entries.entries()) {
-    if (entry.parentId && !byId.has(entry.parentId)) entry.parentId = entries[index - 1]?.id ?? null;
+    if (entry.parentId && !entryById(entry.parentId)) entry.parentId = entries[index - 1]?.id ?? null;
   }
   return branch();
 }
