@@ -270,7 +270,7 @@ describe("the Notes tab", () => {
     const typed = { 1: "m1, org/m9", 3: "80k", 4: "40 55.5", 8: "300,000" };
     for (const index of Object.keys(SETTINGS).keys()) {
       await tui.press("enter", ...(typed[index] ? ["clear", typed[index], "enter"] : []));
-      expect(Object.keys(settingsOf(pi))).toHaveLength(index + 1);
+      expect(Object.keys(settingsOf(pi))).toHaveLength(Math.max(2, index + 1));
       await tui.press("down");
     }
     const saved = settingsOf(pi);
@@ -284,6 +284,30 @@ describe("the Notes tab", () => {
     });
     expect(pi.session.getActiveToolNames()).not.toContain("new_context");
     expect(tui.text).toMatch(/\/80k \(0%\)$/);
+  });
+
+  test("idle pauses are shown in minutes and hours", async () => {
+    const { pi, tui } = await startTui();
+    await tui.open("/notes");
+    await tui.moveTo("Idle rollover");
+    const steps = [];
+    for (let left = 8; left > 0; left--) {
+      await tui.press("enter");
+      steps.push(`${/→ Idle rollover +(\S+)/.exec(tui.panel)[1]}=${settingsOf(pi).idleMinutes}`);
+    }
+    expect(steps.join(" ")).toBe("5m=5 15m=15 25m=25 55m=55 2h=115 6h=355 12h=715 off=0");
+  });
+
+  test("the panel opens with a warning while pi-notes-compaction is installed", async () => {
+    const tool = {
+      name: "notes",
+      label: "notes",
+      description: "theirs",
+      parameters: { type: "object", properties: {} },
+    };
+    const { tui } = await startTui({ before: [(api) => api.registerTool(tool)] });
+    await tui.open("/ledger");
+    expect(tui.panel).toContain("pi-notes-compaction");
   });
 
   test("a bad value or an unreadable file is named, and the old value stays", async () => {

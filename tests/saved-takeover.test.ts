@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { SettingsManager } from "@earendil-works/pi-coding-agent";
-import { describe, expect, test, vi } from "vitest";
+import { ProjectTrustStore, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { call, emit, filler, manage, startPi } from "./support/harness.ts";
+import { writeFiles } from "./support/real-pi.ts";
 
 const PCC = "pi-codex-conversion.json";
 const settingsOf = ({ agentDir }) => {
@@ -62,22 +63,37 @@ describe("PCC's settings", () => {
     expect(settingsOf(pi)).toEqual({});
   });
 
+  const trustStore = (decision) => (pi) => new ProjectTrustStore(pi.agentDir).set(pi.cwd, decision);
+  const byDefault = (defaultProjectTrust) => (pi) =>
+    writeFiles(pi.agentDir, { "settings.json": { defaultProjectTrust } });
+  const piAsks = (pi) => writeFiles(pi.cwd, { ".pi/settings.json": {} });
+  const approve = () => {
+    process.argv.push("--approve");
+    onTestFinished(() => void process.argv.pop());
+  };
+
   test.each([
-    [true, { normalCompaction: true, idleMinutes: 25 }],
-    [false, { normalCompaction: false, idleMinutes: 25 }],
-  ])("in a project with trust %s become %j", async (trusted, expected) => {
+    ["Pi had no cause to ask", true, () => {}, false],
+    ["the default is never", true, byDefault("never"), false],
+    ["the default is always", true, byDefault("always"), true],
+    ["the user trusted the folder before", true, trustStore(true), true],
+    ["the user passed --approve", true, approve, true],
+    ["Pi asked, and the user agreed", true, piAsks, true],
+    ["Pi asked, and the user declined", false, piAsks, false],
+  ])("in a project where %s", async (_name, projectTrusted, prepare, normalCompaction) => {
     const pi = await startPi({
       agentFiles: { [PCC]: { compaction: { continuity: "notes", idleNotesRollover: true } } },
       files: { [`.pi/${PCC}`]: { compaction: { continuity: "notes-and-compaction" } } },
       withPackage: false,
     });
+    prepare(pi);
     const { inMemory } = SettingsManager;
     const spy = vi
       .spyOn(SettingsManager, "inMemory")
-      .mockImplementation((settings) => inMemory(settings, { projectTrusted: trusted }));
+      .mockImplementation((settings) => inMemory(settings, { projectTrusted }));
     await pi.restart({ withPackage: true });
     spy.mockRestore();
-    expect(settingsOf(pi)).toEqual(expected);
+    expect(settingsOf(pi)).toEqual({ normalCompaction, idleMinutes: 25 });
   });
 
   test("that do not parse are reported, and left for a later start", async () => {
@@ -140,6 +156,20 @@ describe.each(["before", "after"])("an older package that loads %s this one", (o
     expect(pi.summaries[0].text).not.toContain("SECRET");
     expect(pi.events.map(({ type }) => type)).toEqual(["hidden"]);
     expect(pi.told).toEqual([expect.stringMatching(/pi-notes-compaction.*still installed/)]);
+  });
+
+  test("pi-notes-compaction keeps /notes and /roles, and /ledger says what to remove", async () => {
+    const commands = (api) => {
+      for (const name of ["notes", "roles"])
+        api.registerCommand(name, { handler: async (_args, ctx) => ctx.ui.notify(`THEIR ${name}`) });
+    };
+    const pi = await startPi({ [order]: [standIn(NOTES_TOOLS, commands)] });
+    for (const command of ["/notes", "/roles", "/ledger"]) await pi.command(command);
+    expect(pi.told.slice(1)).toEqual([
+      "THEIR notes",
+      "THEIR roles",
+      expect.stringMatching(/^Context: .*pi-notes-compaction.*still installed/s),
+    ]);
   });
 
   test("tools that pi-notes-compaction switched off are on once it is removed", async () => {

@@ -98,7 +98,7 @@ describe("the copy of the notes", () => {
     await pi.prompt("remember the kiwi", save("private"), newContext(), "done");
     expect(await found(pi, "KIWI")).toEqual(["remember the kiwi"]);
     expect(await store.counts()).toEqual({ sessions: 0, notes: 0, cachedResponses: 0, indexedItems: 0, bytes: 0 });
-    expect(await store.prune(pi.session.sessionId)).toBe(0);
+    expect(await store.prune(pi.session.sessionId, [])).toBe(0);
     expect(readdirSync(dirname(databaseOf(pi)))).toEqual(["settings.json"]);
   });
 });
@@ -128,11 +128,11 @@ describe("prune", () => {
     await pi.runtime.fork(pi.idOf("later"));
     const { store } = held;
     const active = pi.session.sessionId;
-    expect(await store.prune(active)).toBe(0);
+    expect(await store.prune(active, [parent.id])).toBe(0);
 
     rmSync(parent.file);
     expect(await store.missingSessions(active)).toEqual([parent]);
-    expect(await store.prune(active)).toBe(1);
+    expect(await store.prune(active, [parent.id])).toBe(1);
     expect(await store.counts()).toMatchObject({ sessions: 1, notes: 1, cachedResponses: 0, indexedItems: 0 });
     const files = [databaseOf(pi), `${databaseOf(pi)}-wal`].filter(existsSync);
     expect(files.map((file) => readFileSync(file, "latin1")).join()).not.toMatch(/PARENT-ONLY|quokkas/);
@@ -157,7 +157,7 @@ describe("prune", () => {
     };
     for (const [id, file] of Object.entries(files)) await store.cacheResponse(response(id), join(dir, file));
     rows(pi, "UPDATE sessions SET file = iif(id = 'none', NULL, 'x.jsonl') WHERE id IN ('none', 'relative')");
-    expect(await store.prune("active")).toBe(1);
+    expect(await store.prune("active", Object.keys(files))).toBe(1);
     const kept = rows(pi, "SELECT session_id FROM remote_cache").map((row) => row.session_id);
     expect(kept.sort()).toEqual(["active", "error", "link", "none", "present", "relative"]);
   });
@@ -165,6 +165,6 @@ describe("prune", () => {
   test("names the cause when the database cannot be used", async () => {
     const { pi, store } = await withStore(startPi);
     mkdirSync(databaseOf(pi), { recursive: true });
-    await expect(store.prune("active")).rejects.toThrow(/ledger\.sqlite cannot be used: unable to open/);
+    await expect(store.prune("active", [])).rejects.toThrow(/ledger\.sqlite cannot be used: unable to open/);
   });
 });

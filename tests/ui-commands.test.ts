@@ -158,6 +158,9 @@ describe("/notes", () => {
     ["contextBudget 1.1m", { contextBudget: 1_100_000 }],
     ["contextBudget 120_000", { contextBudget: 120_000 }],
     ["idleMinutes off", { idleMinutes: 0 }],
+    ["idleMinutes 2H", { idleMinutes: 115 }],
+    ["idleMinutes 355", { idleMinutes: 355 }],
+    ["active whitelist", { active: "whitelist", modelWhitelist: SETTINGS.modelWhitelist.fallback }],
     ["newWindowRequests off", { newWindowRequests: "off" }],
     ["noticePercents 40%,60%", { noticePercents: [40, 60] }],
     ["noticePercents none", { noticePercents: [] }],
@@ -178,6 +181,30 @@ describe("/notes", () => {
     const pi = await startPi();
     expect(await ask(pi, `/notes ${args}`)).toContain(cause);
     expect(existsSync(settingsFile(pi))).toBe(false);
+  });
+
+  test("choosing the whitelist keeps the list that the file has", async () => {
+    const pi = await startPi({ settings: { modelWhitelist: [] } });
+    await ask(pi, "/notes active whitelist");
+    expect(JSON.parse(readFileSync(settingsFile(pi), "utf8"))).toEqual({ active: "whitelist", modelWhitelist: [] });
+  });
+
+  test("prune leaves a session that went missing after the question", async () => {
+    const files = [];
+    const confirm = async () => {
+      rmSync(files[1]);
+      return true;
+    };
+    const pi = await startPi({ ui: { confirm } });
+    for (const text of ["one", "two"]) {
+      await pi.prompt(text, save(text), "ok");
+      await ask(pi, "/notes");
+      files.push(pi.file);
+      await pi.runtime.newSession();
+    }
+    rmSync(files[0]);
+    expect(await ask(pi, "/notes prune")).toBe("Pruned 1 session.");
+    expect(await ask(pi, "/notes")).toContain("1 session · 1 note");
   });
 
   test("says why the database cannot be used", async () => {

@@ -98,7 +98,7 @@ export function connectStore(runtime: Runtime): Store {
   return {
     counts: () => awaited(keeper.copyNotes().then(() => worker.call("counts"))),
     missingSessions: (activeId) => awaited(worker.call("missingSessions", activeId)),
-    prune: (activeId) => awaited(worker.call("prune", activeId)),
+    prune: (activeId, listedIds) => awaited(worker.call("prune", activeId, listedIds)),
     cachedResponses: (sessionId, queryKey) => awaited(worker.call("cachedResponses", sessionId, queryKey)),
     cacheResponse: (response, file) =>
       awaited(worker.call("cacheResponse", { id: response.sessionId, file: file && resolve(file) }, response)),

@@ -77,9 +77,10 @@ export function missingSessions(db: Database, activeId: string): { id: string; f
     .filter(({ file }) => isGone(file));
 }
 
-export function prune(db: Database, activeId: string): number {
+export function prune(db: Database, activeId: string, listedIds: readonly string[]): number {
   const removeMissing = db.transaction(() => {
-    const missing = missingSessions(db, activeId);
+    const listed = new Set(listedIds);
+    const missing = missingSessions(db, activeId).filter(({ id }) => listed.has(id));
     const remove = db.prepare("DELETE FROM sessions WHERE id = ? RETURNING key").pluck();
     for (const { id } of missing) db.exec(`DROP TABLE IF EXISTS ${termsTable(remove.get(id) as number)}`);
     db.exec("PRAGMA incremental_vacuum");

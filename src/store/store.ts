@@ -24,8 +24,8 @@ export interface Store {
   counts(): Promise<StoreCounts>;
   /** The known sessions whose file is really gone, never the active one. */
   missingSessions(activeSessionId: string): Promise<{ id: string; file: string }[]>;
-  /** Removes everything of those sessions, and gives their number. */
-  prune(activeSessionId: string): Promise<number>;
+  /** Removes everything of the listed sessions that are still missing, and gives their number. */
+  prune(activeSessionId: string, listedIds: readonly string[]): Promise<number>;
   cachedResponses(sessionId: string, queryKey: string): Promise<CachedResponse[]>;
   cacheResponse(response: CachedResponse, sessionFile: string): Promise<void>;
   rankedIndex(): Promise<RankedIndex>;

@@ -9,6 +9,7 @@ import { clip } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";
 import { act, forUser, isRenumbered, markListed, type Outcome } from "./actions.ts";
 import { numbersWidth, overviewOf, rowFor } from "./context-facts.ts";
+import { rivalWarnings } from "./notes-facts.ts";
 import { briefReading, NO_NOTES, noteFacts, noteReading, notesOf, readingText, unitReading } from "./readings.ts";
 import { shortTokens } from "./terminal.ts";
 import type { Ui } from "./ui.ts";
@@ -43,6 +44,7 @@ function contextText(ui: Ui, ctx: ExtensionContext): string {
     `Context: ${usage} · ${saved}`,
     ...(rows.length > 0 ? [kinds.map(({ kind, tokens }) => `${kind} ${shortTokens(tokens)}`).join(" · ")] : []),
     ...(rows.length > 0 ? rows : ["No messages yet."]),
+    ...rivalWarnings(ui.runtime, ctx),
     "/ledger help lists the actions.",
   ].join("\n");
 }

@@ -13,7 +13,7 @@ async function notesText(ui: Ui, ctx: ExtensionContext): Promise<string> {
   const { runtime } = ui;
   const facts = notesFacts(runtime, ctx, await storageText(ui));
   const lines = facts.map(({ heading, text }) => heading.padEnd(LABEL_COLUMNS) + text);
-  const settings = SETTING_KEYS.map((key) => `  ${key}: ${showValue(runtime.settings[key])}`);
+  const settings = SETTING_KEYS.map((key) => `  ${key}: ${showValue(key, runtime.settings[key])}`);
   return [...lines, `Settings, in ${settingsPath()}:`, ...settings, HELP].join("\n");
 }
 
@@ -35,5 +35,5 @@ export async function notesCommand(ui: Ui, ctx: ExtensionContext, word: string, 
     return { ok: false, text: `${unknown}\n${HELP}` };
   }
   if (rest) return { ok: true, text: changeSetting(ui.runtime, ctx, key, rest) };
-  return { ok: true, text: `${key}: ${showValue(ui.runtime.settings[key])}\n${SETTING_TEXTS[key].about}` };
+  return { ok: true, text: `${key}: ${showValue(key, ui.runtime.settings[key])}\n${SETTING_TEXTS[key].about}` };
 }

@@ -40,16 +40,24 @@ export async function storageText({ store }: Ui): Promise<string> {
   }
 }
 
+function hostReports(runtime: Runtime, ctx: ExtensionContext): string[] {
+  return runtime.capabilityReports.flatMap((report) => report(ctx));
+}
+
+/** While an older package holds `/notes`, `/ledger` has to say what to remove. */
+export function rivalWarnings(runtime: Runtime, ctx: ExtensionContext): string[] {
+  return runtime.windowsYielded && IS_FULL_HOST ? hostReports(runtime, ctx) : [];
+}
+
 /** Where notes and windows stand, as labelled lines. */
 export function notesFacts(runtime: Runtime, ctx: ExtensionContext, storage: string): Required<Section>[] {
-  const reports = runtime.capabilityReports.flatMap((report) => report(ctx));
   return [
     { heading: "Notes", text: activation(runtime, ctx) },
     { heading: "Continuity", text: continuity(runtime, ctx) },
     { heading: "/compact", text: compaction(runtime, ctx) },
     { heading: "Storage", text: storage },
     ...loadSettings().problems.map((text) => ({ heading: "Problem", text })),
-    ...reports.map((text, index) => ({ heading: index === 0 ? "Host" : "", text })),
+    ...hostReports(runtime, ctx).map((text, index) => ({ heading: index === 0 ? "Host" : "", text })),
   ];
 }
 
@@ -70,5 +78,6 @@ export async function prune(
   if (!(await confirm(`Prune ${count(missing.length, "missing session")}?`, details.join("\n")))) {
     return "Nothing was pruned.";
   }
-  return `Pruned ${count(await store.prune(sessionId), "session")}.`;
+  const listed = missing.map(({ id }) => id);
+  return `Pruned ${count(await store.prune(sessionId, listed), "session")}.`;
 }

@@ -22,10 +22,21 @@ export function withRenderers(tool: ToolDefinition): ToolDefinition {
 export function registerUi({ runtime, store }: Parts): void {
   const ui: Ui = { runtime, store, showStatus: watchStatus(runtime) };
   registerEventRenderers(runtime);
-  for (const [name, description] of Object.entries(COMMANDS)) {
-    runtime.pi.registerCommand(name, {
-      description,
-      handler: async (args, ctx) => (await import("./commands.ts")).runCommand(ui, ctx, name as CommandName, args),
+  const { pi } = runtime;
+  const register = (name: CommandName): void =>
+    pi.registerCommand(name, {
+      description: COMMANDS[name],
+      handler: async (args, ctx) => (await import("./commands.ts")).runCommand(ui, ctx, name, args),
     });
-  }
+  register("ledger");
+
+  // pi-notes-compaction has these too, and Pi would rename both of each pair. It shows only once the session starts.
+  const waiting: CommandName[] = ["notes", "roles"];
+  const registerWaiting = (): void => {
+    for (const name of waiting.splice(0)) {
+      if (!runtime.windowsYielded || !pi.getCommands().some((command) => command.name === name)) register(name);
+    }
+  };
+  if (IS_FULL_HOST) runtime.settingsListeners.push(registerWaiting);
+  else registerWaiting();
 }

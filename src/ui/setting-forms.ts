@@ -1,7 +1,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TSchema } from "@sinclair/typebox";
+import { readConfig } from "../host/config-file.ts";
 import type { Runtime } from "../host/runtime.ts";
-import { SETTINGS, type SettingKey, type Settings } from "../host/settings.ts";
+import { IDLE_MINUTES, SETTINGS, type SettingKey, type Settings, settingsPath } from "../host/settings.ts";
 
 /** How each setting is put to the user, in the order shown. */
 export const SETTING_TEXTS: Record<SettingKey, { label: string; about: string }> = {
@@ -22,7 +23,7 @@ export const SETTING_TEXTS: Record<SettingKey, { label: string; about: string }>
     about: "When the agent may open a window: never, once Pi could compact, or at any size.",
   },
   idleMinutes: {
-    label: "Idle rollover minutes",
+    label: "Idle rollover",
     about: "After this long a pause, your next prompt opens a new window if the notes are fresh.",
   },
   taskBoundaryReminder: {
@@ -46,7 +47,13 @@ export const SETTING_TEXTS: Record<SettingKey, { label: string; about: string }>
 
 export const SETTING_KEYS = Object.keys(SETTING_TEXTS) as SettingKey[];
 
-export function showValue(value: Settings[SettingKey]): string {
+/** The long pauses are five minutes short of their hours. */
+function showMinutes(minutes: number): string {
+  return minutes < 60 ? `${minutes}m` : `${Math.round(minutes / 60)}h`;
+}
+
+export function showValue(key: SettingKey, value: Settings[SettingKey]): string {
+  if (key === "idleMinutes" && value) return showMinutes(value as number);
   if (Array.isArray(value)) return value.join(", ") || "none";
   if (value === true) return "on";
   return value ? String(value) : "off";
@@ -57,7 +64,7 @@ export function choicesOf(key: SettingKey): string[] | undefined {
   const schema: TSchema = SETTINGS[key].schema;
   if (schema.type === "boolean") return ["off", "on"];
   const values = schema.anyOf?.map((option: TSchema) => option.const);
-  return values?.includes(undefined) ? undefined : values?.map(showValue);
+  return values?.includes(undefined) ? undefined : values?.map((value: Settings[SettingKey]) => showValue(key, value));
 }
 
 /** Text that is no number stays text, so that the setting's own check can name it. */
@@ -74,6 +81,8 @@ function readValue(key: SettingKey, typed: string): unknown {
   const text = typed.trim();
   const word = text.toLowerCase();
   if (typeof fallback === "string") return word;
+  if (key === "idleMinutes" && /[mh]$/.test(word))
+    return IDLE_MINUTES.find((minutes) => showMinutes(minutes) === word) ?? text;
   if (typeof fallback === "number") return word === "off" || word === "" ? 0 : readNumber(text);
   if (typeof fallback === "boolean") return /^(on|true|off|false)$/.test(word) ? /^(on|true)$/.test(word) : text;
   const parts = word === "none" ? [] : text.replace(/^\[(.*)\]$/s, "$1").split(/[\s,"]+/);
@@ -83,6 +92,10 @@ function readValue(key: SettingKey, typed: string): unknown {
 
 /** Saves and applies a value as the user typed it. Throws, changing nothing, on a bad value or file. */
 export function changeSetting(runtime: Runtime, ctx: ExtensionContext, key: SettingKey, typed: string): string {
-  runtime.changeSettings(ctx, { [key]: readValue(key, typed) });
-  return `Saved. ${SETTING_TEXTS[key].label}: ${showValue(runtime.settings[key])}`;
+  const changes: Partial<Settings> = { [key]: readValue(key, typed) };
+  // So that the file has a list to edit.
+  if (changes.active === "whitelist" && readConfig(settingsPath()).value.modelWhitelist === undefined)
+    changes.modelWhitelist = SETTINGS.modelWhitelist.fallback;
+  runtime.changeSettings(ctx, changes);
+  return `Saved. ${SETTING_TEXTS[key].label}: ${showValue(key, runtime.settings[key])}`;
 }

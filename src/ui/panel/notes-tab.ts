@@ -56,7 +56,7 @@ export class NotesTab implements Screen {
   }
 
   #valueOf(key: SettingKey): string {
-    return printable(showValue(this.#stage.ui.runtime.settings[key])).replaceAll("\n", " ");
+    return printable(showValue(key, this.#stage.ui.runtime.settings[key])).replaceAll("\n", " ");
   }
 
   #readFacts(): void {

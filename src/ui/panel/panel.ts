@@ -2,6 +2,7 @@ import { DynamicBorder, type ExtensionContext } from "@earendil-works/pi-coding-
 import { type Component, type Focusable, matchesKey, type TUI, visibleWidth } from "@earendil-works/pi-tui";
 import { messageOf } from "../../host/config-file.ts";
 import type { Outcome } from "../actions.ts";
+import { rivalWarnings } from "../notes-facts.ts";
 import type { CommandName } from "../register.ts";
 import { rolesReading } from "../roles-facts.ts";
 import { fit, printable, wrapAtMost } from "../terminal.ts";
@@ -45,6 +46,7 @@ class Panel implements Component, Focusable, Stage {
     this.keys = world.keys;
     this.#tui = tui;
     this.#close = close;
+    this.#message = { ok: false, text: rivalWarnings(this.ui.runtime, this.ctx).join("\n") };
   }
 
   showTab(index: number): this {
