@@ -73,8 +73,7 @@ export const PAYLOADS = {
   rolled_over: Type.Object({
     windowId: text,
     previousWindowId: text,
-    /** "unknown" is never written: it is how another package's window is read. */
-    reason: oneOf("requested", "compact", "threshold", "budget", "idle", "unknown"),
+    reason: oneOf("requested", "compact", "threshold", "budget", "idle"),
     role: optionalText,
     brief: optionalText,
     keptFrom: optionalText,

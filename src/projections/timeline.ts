@@ -1,3 +1,4 @@
+import { decode } from "../events/codec.ts";
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { Actor, EventOf, EventType, LedgerEvent } from "../events/schema.ts";
 import { type IdleObservation, idleMachine } from "../machines/idle.ts";
@@ -35,7 +36,6 @@ const ROLLOVER_REASONS: Record<EventOf<"rolled_over">["reason"], string> = {
   threshold: "the context reached Pi's threshold with a recent note",
   budget: "the context reached contextBudget with a recent note",
   idle: "the session had been idle with fresh notes",
-  unknown: "an older package opened it, and saved no reason",
 };
 
 const REMINDERS: Record<EventOf<"reminded">["kind"], string> = {
@@ -80,7 +80,10 @@ const WHY: { [Type in EventType]: (event: EventOf<Type>) => string } = {
 
 const WHY_CHARS = 200;
 
-function whyOf(event: LedgerEvent): string {
+function whyOf(event: LedgerEvent, entry: SessionEntry): string {
+  // The event needs a reason, but another package's entry holds none.
+  if (event.type === "rolled_over" && !decode(entry))
+    return "new window: an older package opened it, and saved no reason";
   return oneLine((WHY[event.type] as (event: LedgerEvent) => string)(event), WHY_CHARS);
 }
 
@@ -108,7 +111,7 @@ export function happeningsAt({ branch }: Ledger, position: number): Happening[] 
     ...place,
     type: event.type,
     by: event.by,
-    why: whyOf(event),
+    why: whyOf(event, entry),
     ...("ids" in event && { ids: event.ids }),
   }));
   if (events.length > 0) return events;

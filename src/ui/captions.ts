@@ -34,7 +34,6 @@ const ROLLOVER_REASONS: Record<EventOf<"rolled_over">["reason"], string> = {
   threshold: "the last one was full",
   budget: "the context budget was reached",
   idle: "the session had been idle",
-  unknown: "an older package opened it",
 };
 
 const REMINDERS: Record<EventOf<"reminded">["kind"], string> = {

@@ -33,7 +33,7 @@ function markerEvents(marker: Marker, branch: Branch): LedgerEvent[] {
   const rollover: EventOf<"rolled_over"> = {
     type: "rolled_over",
     by: "auto",
-    reason: "unknown",
+    reason: "requested",
     windowId,
     previousWindowId: previousWindowId ?? `before:${windowId}`,
     ...(role !== undefined && { role }),
