@@ -19,7 +19,7 @@ export function reader<Schema extends TSchema>(
   };
 }
 
-export function lastId(branch: Branch): string {
+function lastId(branch: Branch): string {
   return branch.idAt(branch.entries.length - 1);
 }
 
