@@ -2,7 +2,18 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { advanceClock, call, emit, filler, manage, newContext, occurrences, save, startPi } from "./support/harness.ts";
+import {
+  advanceClock,
+  call,
+  emit,
+  filler,
+  manage,
+  newContext,
+  occurrences,
+  piIsBefore,
+  save,
+  startPi,
+} from "./support/harness.ts";
 
 const noteOf = async (pi) => (await pi.use("notes", { action: "read", path: "plan.md" })).value.file?.content;
 
@@ -72,7 +83,7 @@ describe("SIGKILL during a rollover", () => {
   });
 });
 
-describe("an append that throws", () => {
+describe.skipIf(piIsBefore("1.5.0"))("an append that throws", () => {
   /** Makes the session file unwritable, even for root, while one of our tools runs. */
   function brokenDisk(api) {
     api.on("tool_call", (_event, ctx) => {

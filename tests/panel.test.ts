@@ -5,7 +5,7 @@ import { InteractiveMode } from "@earendil-works/pi-coding-agent";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SETTINGS } from "../src/host/settings.ts";
-import { advanceClock, call, emit, filler, manage, newContext, save, startPi } from "./support/harness.ts";
+import { advanceClock, call, emit, filler, manage, newContext, piIsBefore, save, startPi } from "./support/harness.ts";
 
 const KEYS = {
   up: "\x1b[A",
@@ -116,7 +116,7 @@ describe("the panel", () => {
     check(tui.lines);
     await pi.prompt("roll", save(nasty), newContext(), "ok");
     expect(tui.text).toContain("<quote");
-    check(tui.lines);
+    if (!piIsBefore("1.5.1")) check(tui.lines);
 
     await pi.prompt(nasty, call("emit", { text: nasty }), nasty);
     void pi.session.prompt("/ledger");

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SETTINGS } from "../src/host/settings.ts";
-import { emit, manage, newContext, save, startPi } from "./support/harness.ts";
+import { emit, manage, newContext, piIsBefore, save, startPi } from "./support/harness.ts";
 
 /** Messages: 1 user, 2-3 and 4-5 exchanges, 6 reply, 7 user, 8 reply. */
 async function twoTurns(options = {}) {
@@ -64,7 +64,7 @@ describe("/ledger", () => {
     expect(await ask(pi, "/ledger stats")).toContain("Saved so far");
   });
 
-  test("a summary's cost is recorded, under the model that was named", async () => {
+  test.skipIf(piIsBefore("1.8.0"))("a summary's cost is recorded, under the model that was named", async () => {
     const pi = await twoTurns();
     await ask(pi, "/ledger summarize 2, 4 scripted/m2");
     const [entry] = pi.branch.filter(({ type }) => type === "usage");

@@ -1,3 +1,4 @@
+import { VERSION } from "@earendil-works/pi-coding-agent";
 import { expect, onTestFinished } from "vitest";
 import { RealPi } from "./real-pi.ts";
 import { call } from "./scripted-model.ts";
@@ -23,3 +24,6 @@ export const newContext = (args = {}) => call("new_context", args);
 
 /** How often some text occurs in a request. */
 export const occurrences = (request, text) => request.text.split(text).length - 1;
+
+/** For what older releases of Pi cannot do; docs/hosts.md lists those things. */
+export const piIsBefore = (version) => VERSION.localeCompare(version, "en", { numeric: true }) < 0;
