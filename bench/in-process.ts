@@ -87,6 +87,16 @@ export async function hooksPerRequest(pi) {
   return { ...pi.takeSpent(), ...Object.fromEntries(hooks), all: median(steady.map(total)) };
 }
 
+/** One call each, of the hooks that a request does not run. It ends with a compaction, so it comes last. */
+export async function rareHooks(pi) {
+  pi.writeSettings({ normalCompaction: true });
+  await pi.prompt("go", call("manage_context", { action: "reset" }), "ok");
+  pi.takeSpent();
+  await pi.session.navigateTree(pi.branch.at(-3).id, { summarize: true });
+  await pi.compact();
+  return pi.takeSpent();
+}
+
 /** Each undo follows its action, so every round starts from the same context. */
 function actions(pi) {
   const manage = (action, range) => [

@@ -47,7 +47,8 @@ try {
     const megabytes = (suffix) => files.map((file) => statSync(file + suffix).size / 1e6);
     const rows = [
       [name, ...SIZES.map((size) => size.toLocaleString("en")), "ratio"],
-      ...["replay", "context", "check"].map((command) => timed(command, (file) => [command, file])),
+      ...["replay", "context", "notes", "check"].map((command) => timed(command, (file) => [command, file])),
+      timed("explain", (file) => ["explain", file, "00000003"]),
       timed("replay --html", (file) => ["replay", file, "--html", `${file}.html`]),
       row("page size", megabytes(".html"), "MB"),
       row("session size", megabytes(""), "MB"),
@@ -55,7 +56,7 @@ try {
     // It plays only the conversation, which is the same in every shape.
     if (shape === Object.values(SHAPES)[0])
       rows.splice(
-        4,
+        6,
         0,
         timed("estimate", (file) => ["estimate", file]),
       );

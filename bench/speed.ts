@@ -1,6 +1,6 @@
-// npm run bench: the package's own overhead, as ratios from one run. Exits with 1 when a target is missed.
+// npm run bench:speed: the package's own overhead, as ratios from one run. Exits with 1 when a target is missed.
 import { table } from "../src/replay/terminal.ts";
-import { hooksPerRequest, resume, rolloverWait, toolActions, twoHashPassesMs } from "./in-process.ts";
+import { hooksPerRequest, rareHooks, resume, rolloverWait, toolActions, twoHashPassesMs } from "./in-process.ts";
 import { comparePi } from "./processes.ts";
 
 const SIZES = [
@@ -20,6 +20,7 @@ async function measure(live, retired) {
     hooks: await hooksPerRequest(pi),
     tools: await toolActions(pi),
   };
+  Object.assign(measured.hooks, await rareHooks(pi));
   await pi.stop();
   return measured;
 }

@@ -114,11 +114,8 @@ export function pinsBefore({ branch, state: { rules } }: Ledger, keptFrom: numbe
 export function changedFiles(ledger: Ledger): string[] {
   const { branch, state } = ledger;
   const paths = new Set<string>();
-  for (
-    let position = branch.entries.length - 1, from = firstShown(ledger);
-    position >= from && paths.size < MAX_FILES;
-    position--
-  ) {
+  const from = firstShown(ledger);
+  for (let position = branch.entries.length - 1; position >= from && paths.size < MAX_FILES; position--) {
     const message = branch.messageAt(position);
     if (!message || isFailedReply(message) || state.rules.marks.has(branch.idAt(position))) continue;
     for (const call of invocationsOf(message)) {
