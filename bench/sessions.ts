@@ -8,7 +8,8 @@ const NO_USAGE = { ...NOTHING, totalTokens: 0, cost: { ...NOTHING, total: 0 } };
 const EXCHANGES_A_PROMPT = 20;
 
 export function rollOver(session, { prompt }) {
-  const windows = { previousWindowId: "first", windowId: `w${prompt}` };
+  const windows = { previousWindowId: session.windowId ?? "first", windowId: `w${prompt}` };
+  session.windowId = windows.windowId;
   const details = { [LEDGER_TYPE]: encode({ type: "rolled_over", by: "auto", reason: "budget", ...windows }) };
   session.add({ type: "compaction", summary: `Brief ${prompt}. ${"word ".repeat(800)}`, details });
 }

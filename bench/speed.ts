@@ -43,6 +43,7 @@ const resumed = comparePi({ resume: true, runs: 7 });
 const targets = [
   ["our handlers per request / two SHA-256 passes (ms)", sizes[1].hooks.all, sizes[1].hashing, 0.2],
   ["the same with 9,000 retired entries / with none (ms)", sizes[3].hooks.all, sizes[1].hooks.all, 1.5],
+  ["the same with 9,000 retired entries / with 900 (ms)", sizes[3].hooks.all, sizes[2].hooks.all, 1.5],
   ["warm start-up / bare Pi (ms)", start.ours.ms, start.bare.ms, 1.1],
   [`resuming 50,000 entries, ${resumed.events} events / bare Pi (ms)`, resumed.ours.ms, resumed.bare.ms, 1.25],
   ["the same, peak memory (MB)", resumed.ours.megabytes, resumed.bare.megabytes, 1.25],
