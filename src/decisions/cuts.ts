@@ -1,5 +1,5 @@
 import type { EventOf } from "../events/schema.ts";
-import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import { NEW_CONTEXT } from "../events/tool-names.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/brief.ts";
 import { callResults, isExchange, type Unit } from "../projections/context.ts";
 import type { Ledger } from "../projections/ledger.ts";
@@ -34,8 +34,7 @@ export function firstUnseen(ledger: Ledger): number {
   const reply = lastReply(ledger);
   if (!reply?.unit) return branch.entries.length;
   const hasNews = callResults(reply.unit).some(
-    ({ call, result }) =>
-      call.name !== NEW_CONTEXT && (call.name !== NOTES || !isNoteWrite(call) || result?.message.isError),
+    ({ call, result }) => call.name !== NEW_CONTEXT && (!isNoteWrite(call) || result?.message.isError),
   );
   if (hasNews) return reply.position;
   const isNews = ({ items: [item], tokens }: Unit): boolean =>
@@ -128,7 +127,7 @@ function sealPoint(ledger: Ledger, facts: Facts, maxTailTokens: number): Unit | 
 
 /** A quarter of the budget; but a request of up to half the window is still being worked from, and is never cut. */
 function sealTokens({ branch }: Ledger, windowTokens: number, budgetTokens: number): number {
-  const request = branch.messageAt(branch.lastMessage((message) => message.role === "user"));
+  const request = branch.messageAt(branch.lastOfRole("user"));
   const requestTokens = request ? tokensOfText(textOf(request)) : 0;
   const withRequest = requestTokens <= windowTokens / 2 ? requestTokens * 1.25 + budgetTokens / 20 : 0;
   return Math.max((budgetTokens / 4) * 0.94, withRequest);

@@ -70,7 +70,7 @@ export class IdleRollover {
     if (idleMinutes === 0 || !this.#runtime.notesActive(ctx))
       return { type: "input", agentIdle, rested: false, notesFresh: false };
     const { branch, notesFresh } = this.#runtime.ledger(ctx);
-    const reply = branch.entries[branch.lastMessage((message) => message.role === "assistant")];
+    const reply = branch.entries[branch.lastOfRole("assistant")];
     const rested = reply !== undefined && Date.now() - timeOf(reply) >= idleMinutes * 60_000;
     return { type: "input", agentIdle, rested, notesFresh };
   }

@@ -120,6 +120,10 @@ export class Branch {
     return -1;
   }
 
+  lastOfRole(role: AgentMessage["role"], from?: number): number {
+    return this.lastMessage((message) => message.role === role, from);
+  }
+
   idAt(position: number): string {
     return this.entries[position]?.id ?? "";
   }

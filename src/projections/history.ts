@@ -235,8 +235,7 @@ export function readItem(
   const limit = characterStart(content, start + query.limit_chars);
   // A limit of one unit still has to get past a two-unit character.
   const end = limit > start ? limit : start + 2;
-  const callAt =
-    message.role === "toolResult" ? ledger.branch.lastMessage(({ role }) => role === "assistant", position) : -1;
+  const callAt = message.role === "toolResult" ? ledger.branch.lastOfRole("assistant", position) : -1;
   const item = {
     ...describeItem(ledger, position, message),
     ...(callAt >= 0 && { call_item_id: ledger.branch.idAt(callAt) }),

@@ -30,7 +30,7 @@ function ruleViolations(branch: Branch, event: Extract<LedgerEvent, { ids: strin
     return others.length > 0 ? [{ code: "folded-non-exchange", problem }] : [];
   }
   if (!["hidden", "removed", "summarized"].includes(event.type)) return [];
-  const request = branch.lastMessage((message) => message.role === "user");
+  const request = branch.lastOfRole("user");
   const active = event.ids.filter((id) => positionOf(id) >= request && savedMessage(branch.entries[positionOf(id)]));
   const problem = `${event.type} takes ${named(active)} out of the active turn`;
   return active.length > 0 ? [{ code: "active-turn", problem }] : [];

@@ -52,7 +52,7 @@ export class Ledger {
     const branch = new Branch(translators);
     this.branch = branch;
     this.sessionId = sessionId;
-    const lastPrompt = (): number => branch.lastMessage((message) => message.role === "user");
+    const lastPrompt = (): number => branch.lastOfRole("user");
     this.gate = follow(
       branch,
       () => start(gateMachine),

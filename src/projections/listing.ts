@@ -78,7 +78,7 @@ export function numbersAreStale(ledger: Ledger, items: readonly Item[]): boolean
   const { branch } = ledger;
   if (branch.rewrittenAt < 0) return false;
   // A listing in the model's current batch of calls has not been read yet.
-  const seenUpTo = branch.lastMessage((message) => message.role === "assistant");
+  const seenUpTo = branch.lastOfRole("assistant");
   const listedAt = branch.lastMessage(isListing, seenUpTo);
   const notice = branch.lastEvent("noticed");
   const renumberedSince = (position: number): boolean =>

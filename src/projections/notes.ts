@@ -125,7 +125,7 @@ export function checkpointOf({
   // The newest write is nearly always the one, and the search passes every event since.
   const last = !newest || isOwnWrite(newest.event) ? newest : branch.events.findLast(({ event }) => isOwnWrite(event));
   if (!last) return undefined;
-  const replyAt = branch.lastMessage((message) => message.role === "assistant", last.position);
+  const replyAt = branch.lastOfRole("assistant", last.position);
   const written: string[] = [];
   for (let position = replyAt + 1; position <= last.position; position++) {
     for (const { event } of branch.eventsAt(position))

@@ -27,7 +27,7 @@ export function isOwnWrite(event: LedgerEvent): boolean {
 
 /** The calls of the reply that the entry at `position` belongs to. */
 export function callsBefore(branch: Branch, position: number): ReturnType<typeof callsOf> {
-  const reply = branch.messageAt(branch.lastMessage((message) => message.role === "assistant", position));
+  const reply = branch.messageAt(branch.lastOfRole("assistant", position));
   return reply ? callsOf(reply) : [];
 }
 

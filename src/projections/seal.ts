@@ -117,7 +117,7 @@ function render(pieces: readonly Piece[], chosen: Map<Piece, string>): string[] 
 export function writeSeal(ledger: Ledger, keptFrom: number, maxChars: number): string {
   const { branch } = ledger;
   const view = viewBefore(ledger, keptFrom, maxChars);
-  const requestId = branch.idAt(branch.lastMessage((message) => message.role === "user"));
+  const requestId = branch.idAt(branch.lastOfRole("user"));
   const pieces = view.context.units.flatMap((unit) => piecesOf(ledger.state, view, unit, requestId));
   const opening = pieces.find((piece) => piece.rank === "request");
   if (opening) Object.assign(opening, { rank: "opening" });

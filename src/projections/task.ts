@@ -57,7 +57,7 @@ export function taskBefore(ledger: Ledger, keptFrom: number): Task {
   const { branch } = ledger;
   const { marks } = ledger.state.rules;
   const from = firstShown(ledger);
-  const hasUser = branch.lastMessage((message) => message.role === "user") >= 0;
+  const hasUser = branch.lastOfRole("user") >= 0;
   // An agent that another extension drives has no user, and gets its task in that extension's messages.
   const isRequest = (message: AgentMessage | undefined): boolean =>
     hasUser ? message?.role === "user" : message?.role === "custom" && !isGenerated(message);

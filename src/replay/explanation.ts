@@ -74,8 +74,7 @@ function beforeCut(ledger: Ledger, position: number, message: AgentMessage | und
     const causes = happeningsAt(ledger, later[0].position);
     return { state: "not-sent", verdict, causes, waysBack: readBack(ledger, position) };
   }
-  const replyAt =
-    message?.role === "toolResult" ? branch.lastMessage(({ role }) => role === "assistant", position) : -1;
+  const replyAt = message?.role === "toolResult" ? branch.lastOfRole("assistant", position) : -1;
   const ids = [id, branch.idAt(replyAt)];
   const isSummarized = [...state.rules.summaries.values()].some((summary) => summary.ids.includes(id));
   const rule =

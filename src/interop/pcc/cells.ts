@@ -135,10 +135,7 @@ export class Cells {
   #holdsCheckpoint(ctx: ExtensionContext, { writes }: Cell): boolean {
     if (writes.length === 0) return false;
     const { branch, window, state } = this.#runtime.ledger(ctx);
-    const since = Math.max(
-      window.position,
-      branch.lastMessage((message) => message.role === "user"),
-    );
+    const since = Math.max(window.position, branch.lastOfRole("user"));
     return writes.some(({ path, position }) => position > since && !isBlank(state.notes.get(path)?.text ?? ""));
   }
 
