@@ -3,6 +3,7 @@ import { appendFileSync } from "node:fs";
 import { connectNotesContextSharing } from "../src/interop/context-sharing.mjs";
 import { RealPi } from "../tests/support/real-pi.ts";
 import { filler } from "../tests/support/scripted-model.ts";
+import { median } from "./timing.ts";
 
 const ROUNDS = 15;
 
@@ -37,7 +38,7 @@ async function timed(work) {
   const times = [];
   for (let round = 0; round <= ROUNDS; round++) times.push(await work());
   const [first, ...rest] = times;
-  return `${first.toFixed(1)} / ${rest.sort((a, b) => a - b)[ROUNDS >> 1].toFixed(1)}`;
+  return `${first.toFixed(1)} / ${median(rest).toFixed(1)}`;
 }
 
 function elapsed(work) {

@@ -6,6 +6,7 @@ import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ask, assistant, databaseOf, exchange, rollover, user, writeSession } from "../tests/store-support/sessions.ts";
 import { RealPi } from "../tests/support/real-pi.ts";
+import { median } from "./timing.ts";
 
 const MEGABYTES = Number(process.argv[2] ?? 50);
 const ENTRY_CHARS = 1000;
@@ -68,7 +69,7 @@ async function timed(work) {
 async function medians(...works) {
   const times = works.map(() => []);
   for (let run = 0; run < RUNS; run++) for (const [index, work] of works.entries()) times[index].push(await work());
-  return times.map((each) => each.sort((a, b) => a - b)[(RUNS - 1) / 2]);
+  return times.map(median);
 }
 
 async function search(pi, query, mode, more = {}) {
