@@ -36,8 +36,10 @@ function findPiOnPath() {
 
 function lazyExports(require, files) {
   const get = (_target, name) => {
+    // Otherwise `import *` copies the keys, and there are none.
+    if (name === "__esModule") return true;
     // The loader probes for these, and a miss would load every file.
-    if (typeof name !== "string" || ["then", "default", "__esModule"].includes(name)) return undefined;
+    if (typeof name !== "string" || ["then", "default"].includes(name)) return undefined;
     const file = files.find((each) => existsSync(each) && name in require(each));
     return file && require(file)[name];
   };
@@ -54,6 +56,9 @@ export function load(path) {
   const files = PI_MODULES.map((file) => join(pi, "dist", file));
   const virtualModules = {
     [PI]: lazyExports(require, files),
+    // src/pi.ts names these two for the extension. No command uses them.
+    "@earendil-works/pi-ai": {},
+    "@earendil-works/pi-tui": {},
     "@sinclair/typebox": require("typebox"),
     "@sinclair/typebox/compile": require("typebox/compile"),
     "@sinclair/typebox/value": require("typebox/value"),

@@ -6,6 +6,7 @@ import { acceptSummary, planSummary } from "../src/decisions/summarize.ts";
 import { encode } from "../src/events/codec.ts";
 import { briefChars, writeBrief } from "../src/projections/brief.ts";
 import { Ledger } from "../src/projections/ledger.ts";
+import { gateOf, noticesOf, remindersOf } from "../src/projections/machines.ts";
 import { projectRequest } from "../src/projections/project.ts";
 import { writeSeal } from "../src/projections/seal.ts";
 import { clip, cut, oneLine } from "../src/projections/text.ts";
@@ -143,7 +144,7 @@ function play(script, afterEach = () => {}) {
 const requestOf = (session, ledger) =>
   projectRequest(ledger.view, structuredClone(session.buildSessionContext().messages));
 const machinesOf = (ledger) =>
-  [ledger.gate(), ledger.notices(), ledger.reminders()].map(({ snapshot }) => snapshot.value);
+  [gateOf(ledger), noticesOf(ledger), remindersOf(ledger)].map(({ snapshot }) => snapshot.value);
 const check = (property) => fc.assert(fc.property(steps, property), SEEDED);
 
 test("every projected request is valid, however damaged the session", async () => {

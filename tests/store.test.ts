@@ -9,12 +9,16 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import { createJiti } from "jiti";
 import { describe, expect, test } from "vitest";
-import { Runtime } from "../src/host/runtime.ts";
-import { connectStore } from "../src/host/store-hooks.ts";
 import { found, resume, rows, scratchDir } from "./store-support/scenes.ts";
 import { ask, assistant, databaseOf, note, rollover, user } from "./store-support/sessions.ts";
 import { call, newContext, save, startPi } from "./support/harness.ts";
+
+// These defer modules with `require`, which takes a loader like Pi's.
+const jiti = createJiti(import.meta.url);
+const { Runtime } = await jiti.import("../src/host/runtime.ts");
+const { connectStore } = await jiti.import("../src/host/store-hooks.ts");
 
 const SLOWLY = { timeout: 60_000 };
 const storedNotes = (pi) =>
@@ -23,7 +27,7 @@ const storedNotes = (pi) =>
 /** Pi, and the store as `/notes` gets it. */
 async function withStore(start, options = {}) {
   const held = {};
-  const connect = (api) => void Object.assign(held, { store: connectStore(new Runtime(api)) });
+  const connect = (api) => void Object.assign(held, { store: connectStore(new Runtime(api))() });
   held.pi = await start({ ...options, after: [connect] });
   return held;
 }

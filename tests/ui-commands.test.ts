@@ -250,7 +250,7 @@ test("/roles gives the path, the values, what is wrong and an example that loads
 test("the status line follows the provider's figure, the rules and the window", async () => {
   let status;
   const pi = await startPi({ ui: { setStatus: (_key, text) => (status = text) } });
-  expect(status).toBe("window 1 · 0/200k (0%)");
+  await expect.poll(() => status, { timeout: 10_000 }).toBe("window 1 · 0/200k (0%)");
   await pi.prompt("one", emit("ALPHA", 8000), "ok");
   await pi.prompt("two", { text: "ok", reported: 12_000 });
   expect(status).toBe("window 1 · 12k/200k (6%)");

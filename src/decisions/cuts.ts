@@ -1,5 +1,5 @@
+import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
-import { NEW_CONTEXT } from "../events/tool-names.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/brief.ts";
 import { callResults, isExchange, type Unit } from "../projections/context.ts";
 import type { Ledger } from "../projections/ledger.ts";

@@ -1,6 +1,7 @@
 import type { LedgerEvent } from "../events/schema.ts";
 import type { ReminderKind } from "../machines/reminders.ts";
 import type { Ledger } from "../projections/ledger.ts";
+import { notesAreFresh, noticesOf, remindersOf } from "../projections/machines.ts";
 import { textOf } from "../projections/messages.ts";
 import { formatNumber } from "../projections/text.ts";
 import type { Usage } from "../projections/usage.ts";
@@ -29,7 +30,7 @@ export function decideNotice(
   const percent = (tokens * 100) / limits.window;
   const level = Math.max(0, ...situation.percents.filter((each) => each <= percent));
   const hasCandidates = level > 0 && !candidatesOf(view, situation).next().done;
-  const [action] = ledger.notices().next({ type: "measured", level, hasCandidates }).actions;
+  const [action] = noticesOf(ledger).next({ type: "measured", level, hasCandidates }).actions;
   if (action === undefined) return undefined;
   if (action === "rearm") return { event: { type: "rearmed", by: "auto" } };
 
@@ -87,9 +88,8 @@ export function decideReminder(
     limits.window > LARGE_WINDOW &&
     turn.taskBoundaryTokens > 0 &&
     tokens >= turn.taskBoundaryTokens;
-  const [kind] = ledger
-    .reminders()
-    .next({ type: "measured", reached, pastTaskBoundary, notesFresh: ledger.notesFresh }).actions;
+  const notesFresh = notesAreFresh(ledger);
+  const [kind] = remindersOf(ledger).next({ type: "measured", reached, pastTaskBoundary, notesFresh }).actions;
   if (kind === undefined) return undefined;
   return {
     event: { type: "reminded", by: "auto", kind },

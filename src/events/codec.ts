@@ -1,6 +1,7 @@
 import type { Static, TSchema } from "@sinclair/typebox";
+import { LEDGER_TYPE } from "./names.ts";
 import type { SessionEntry } from "./pi-types.ts";
-import { Envelope, type EventType, FORMAT_VERSION, LEDGER_TYPE, type LedgerEvent, PAYLOADS } from "./schema.ts";
+import { Envelope, type EventType, FORMAT_VERSION, type LedgerEvent, PAYLOADS } from "./schema.ts";
 import { checkerOf } from "./typebox.ts";
 
 export type Decoded = { event: LedgerEvent } | { problem: string };

@@ -1,15 +1,7 @@
-import type { Static, TLiteral, TUnion } from "@sinclair/typebox";
-import { Type } from "./typebox.ts";
+import type { Static } from "@sinclair/typebox";
+import { oneOf, Type } from "./typebox.ts";
 
-/** The `customType` of our entries, and the key of our event in a compaction's details. */
-export const LEDGER_TYPE = "context-ledger";
 export const FORMAT_VERSION = 1;
-
-export function oneOf<const Values extends readonly (string | number)[]>(
-  ...values: Values
-): TUnion<TLiteral<Values[number]>[]> {
-  return Type.Union(values.map((value) => Type.Literal(value))) as TUnion<TLiteral<Values[number]>[]>;
-}
 
 const text = Type.String();
 const optionalText = Type.Optional(Type.String());

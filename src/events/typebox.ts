@@ -1,5 +1,5 @@
 // The package's only door to TypeBox's values. Types may be imported from "@sinclair/typebox" anywhere.
-import { Type as HostType, type TSchema } from "@sinclair/typebox";
+import { Type as HostType, type TLiteral, type TSchema, type TUnion } from "@sinclair/typebox";
 
 // Pi serves TypeBox itself, at no cost in start-up time. OMP serves a look-alike whose schemas are functions, and no
 // `Value`, so there our own copy is loaded.
@@ -21,4 +21,10 @@ const compiler: { Compile(schema: TSchema): { Check(value: unknown): boolean } }
 export function checkerOf(schema: TSchema): (value: unknown) => boolean {
   const compiled = compiler?.Compile(schema);
   return compiled ? (value) => compiled.Check(value) : (value) => Value.Check(schema, value);
+}
+
+export function oneOf<const Values extends readonly (string | number)[]>(
+  ...values: Values
+): TUnion<TLiteral<Values[number]>[]> {
+  return Type.Union(values.map((value) => Type.Literal(value))) as TUnion<TLiteral<Values[number]>[]>;
 }

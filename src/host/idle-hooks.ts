@@ -2,6 +2,7 @@ import type { ExtensionContext, InputEvent, InputEventResult } from "@earendil-w
 import { type IdleAction, type IdleObservation, idleMachine } from "../machines/idle.ts";
 import { type Step, start } from "../machines/step.ts";
 import { timeOf } from "../projections/branch.ts";
+import { notesAreFresh } from "../projections/machines.ts";
 import { count } from "../projections/text.ts";
 import { messageOf } from "./config-file.ts";
 import type { Runtime } from "./runtime.ts";
@@ -24,27 +25,38 @@ export class IdleRollover {
     this.#windows = windows;
   }
 
-  register(): void {
-    const { pi } = this.#runtime;
-    pi.on("input", (event, ctx) => this.#admit(event, ctx));
-    pi.on("agent_start", () => {
-      for (const { text, images = [], source } of this.#following.splice(0)) {
-        pi.sendUserMessage([{ type: "text", text }, ...images], {
-          deliverAs: "followUp",
-          expandPromptTemplates: source !== "extension",
-        });
-      }
-    });
-    pi.on("session_shutdown", (_event, ctx) => {
-      const unsent = [
-        ...this.#following.splice(0),
-        ...(this.#observe({ type: "shutdown" }).includes("giveBack") ? this.#held.splice(0) : []),
-      ];
-      if (unsent.length === 0) return;
-      const text = unsent.map((input) => input.text).join("\n\n");
-      if (ctx.hasUI) ctx.ui.setEditorText(text);
-      this.#runtime.tell(ctx, `Cancelled ${count(unsent.length, "pending prompt")}, not sent:\n${text}`);
-    });
+  async admit(input: InputEvent, ctx: ExtensionContext): Promise<InputEventResult> {
+    let actions = this.#observe(this.#arrival(ctx));
+    if (actions.includes("pass")) return { action: "continue" };
+    this.#held.push(input);
+    if (actions.includes("rollOver")) actions = await this.#attempt(ctx, ctx.hasUI);
+    const first = actions.includes("release") ? this.#held.shift() : undefined;
+    if (!first) return { action: "handled" };
+    this.#following.push(...this.#held.splice(0));
+    return first === input
+      ? { action: "continue" }
+      : { action: "transform", text: first.text, images: first.images ?? [] };
+  }
+
+  queueFollowing(): void {
+    for (const { text, images = [], source } of this.#following.splice(0)) {
+      this.#runtime.pi.sendUserMessage([{ type: "text", text }, ...images], {
+        deliverAs: "followUp",
+        expandPromptTemplates: source !== "extension",
+      });
+    }
+  }
+
+  /** At shutdown, returns to the user whatever was held and not sent. */
+  giveBack(ctx: ExtensionContext): void {
+    const unsent = [
+      ...this.#following.splice(0),
+      ...(this.#observe({ type: "shutdown" }).includes("giveBack") ? this.#held.splice(0) : []),
+    ];
+    if (unsent.length === 0) return;
+    const text = unsent.map((input) => input.text).join("\n\n");
+    if (ctx.hasUI) ctx.ui.setEditorText(text);
+    this.#runtime.tell(ctx, `Cancelled ${count(unsent.length, "pending prompt")}, not sent:\n${text}`);
   }
 
   /** Lets a turn that starts without an input wait for a rollover that is due. Never rejects. */
@@ -69,23 +81,11 @@ export class IdleRollover {
     const agentIdle = ctx.isIdle();
     if (idleMinutes === 0 || !this.#runtime.notesActive(ctx))
       return { type: "input", agentIdle, rested: false, notesFresh: false };
-    const { branch, notesFresh } = this.#runtime.ledger(ctx);
+    const ledger = this.#runtime.ledger(ctx);
+    const { branch } = ledger;
     const reply = branch.entries[branch.lastOfRole("assistant")];
     const rested = reply !== undefined && Date.now() - timeOf(reply) >= idleMinutes * 60_000;
-    return { type: "input", agentIdle, rested, notesFresh };
-  }
-
-  async #admit(input: InputEvent, ctx: ExtensionContext): Promise<InputEventResult> {
-    let actions = this.#observe(this.#arrival(ctx));
-    if (actions.includes("pass")) return { action: "continue" };
-    this.#held.push(input);
-    if (actions.includes("rollOver")) actions = await this.#attempt(ctx, ctx.hasUI);
-    const first = actions.includes("release") ? this.#held.shift() : undefined;
-    if (!first) return { action: "handled" };
-    this.#following.push(...this.#held.splice(0));
-    return first === input
-      ? { action: "continue" }
-      : { action: "transform", text: first.text, images: first.images ?? [] };
+    return { type: "input", agentIdle, rested, notesFresh: notesAreFresh(ledger) };
   }
 
   async #attempt(ctx: ExtensionContext, canRetry: boolean): Promise<readonly IdleAction[]> {

@@ -7,7 +7,8 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { PlannedCut } from "../decisions/cuts.ts";
 import { encode } from "../events/codec.ts";
-import { LEDGER_TYPE, type LedgerEvent } from "../events/schema.ts";
+import { LEDGER_TYPE } from "../events/names.ts";
+import type { LedgerEvent } from "../events/schema.ts";
 import type { Translator } from "../projections/branch.ts";
 import { Ledger } from "../projections/ledger.ts";
 
@@ -15,13 +16,13 @@ type Session = Pick<ExtensionContext, "sessionManager">;
 
 /** The only code that puts events into the session, and the only code that reads them back. */
 export class Journal {
-  /** Readers of other packages' entries. Add them before the first `read`. */
-  readonly translators: Translator[] = [];
   readonly #pi: ExtensionAPI;
+  readonly #translators: readonly Translator[];
   #ledger: Ledger | undefined;
 
-  constructor(pi: ExtensionAPI) {
+  constructor(pi: ExtensionAPI, translators: readonly Translator[]) {
     this.#pi = pi;
+    this.#translators = translators;
   }
 
   /** The ledger of the selected branch. It walks back from the leaf for what is new, and starts over on another branch. */
@@ -36,7 +37,7 @@ export class Journal {
       }
       if (entry?.id === ledger.branch.entries.at(-1)?.id) return ledger.advance(added.reverse());
     }
-    this.#ledger = new Ledger(session.getSessionId(), this.translators).advance(session.getBranch());
+    this.#ledger = new Ledger(session.getSessionId(), this.#translators).advance(session.getBranch());
     return this.#ledger;
   }
 

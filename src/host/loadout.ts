@@ -1,5 +1,6 @@
-import { type ExtensionContext, parseArgs } from "@earendil-works/pi-coding-agent";
-import { MANAGE_CONTEXT, NEW_CONTEXT, OUR_TOOLS } from "../events/tool-names.ts";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { MANAGE_CONTEXT, NEW_CONTEXT, OUR_TOOLS } from "../events/names.ts";
+import { parseArgs } from "../pi.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -73,9 +74,13 @@ export class Loadout {
     );
   }
 
+  #recordedOff(ctx: ExtensionContext): string[] {
+    return this.#runtime.isBlank(ctx) ? [] : this.#runtime.ledger(ctx).state.toolsOff;
+  }
+
   /** The command line outranks `defaultTools`, and both outrank what the session recorded. */
   #turnedOffByUser(ctx: ExtensionContext): string[] {
-    const { toolsOff } = this.#runtime.ledger(ctx).state;
+    const toolsOff = this.#recordedOff(ctx);
     const choices = [
       ...(this.#runtime.pi.getSettings().defaultTools ?? []),
       ...(parseArgs(process.argv.slice(2)).tools ?? []),
@@ -95,10 +100,10 @@ export class Loadout {
   }
 
   #recordUserChoice(ctx: ExtensionContext): void {
-    const { pi, journal } = this.#runtime;
+    const { pi } = this.#runtime;
     // A tool that the command line leaves out is not registered at all, and that choice lasts for one start.
     const off = this.#inactive(ctx).filter((tool) => pi.getAllTools().some(({ name }) => name === tool));
-    if (off.join() !== journal.read(ctx).state.toolsOff.join())
-      journal.append(ctx, { type: "tools_switched", by: "user", off });
+    if (off.join() !== this.#recordedOff(ctx).join())
+      this.#runtime.journal.append(ctx, { type: "tools_switched", by: "user", off });
   }
 }

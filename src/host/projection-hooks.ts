@@ -1,11 +1,15 @@
+// Applies the projection to requests, and to what Pi summarises. These hooks decide nothing.
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
-import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
+import type {
+  ExtensionContext,
+  SessionBeforeCompactEvent,
+  SessionBeforeTreeEvent,
+} from "@earendil-works/pi-coding-agent";
 import { matchItems } from "../projections/match.ts";
 import { contentOf } from "../projections/messages.ts";
 import { projectRequest } from "../projections/project.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/summarizer-input.ts";
 import type { View } from "../projections/view.ts";
-import { IS_FULL_HOST } from "./capabilities.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Pi ignores a replaced preparation, so its fields are assigned. */
@@ -40,25 +44,27 @@ function asSaved({ context, fates }: View, messages: AgentMessage[]): AgentMessa
   });
 }
 
-/** Applies the projection to requests and to `/tree` summaries. These hooks decide nothing. */
-export function applyProjection(runtime: Runtime): void {
-  const { pi } = runtime;
-  if (IS_FULL_HOST) {
-    pi.on("context_with_system", ({ messages }, ctx) => ({
-      messages: projectRequest(runtime.ledger(ctx).view, messages),
-    }));
-  } else {
-    pi.on("context", ({ messages }, ctx) => {
-      const { view } = runtime.ledger(ctx);
-      return { messages: projectRequest(view, asSaved(view, messages)) };
-    });
-  }
+export function manageRequest(runtime: Runtime, messages: AgentMessage[], ctx: ExtensionContext): AgentMessage[] {
+  return projectRequest(runtime.ledger(ctx).view, messages);
+}
 
-  pi.on("session_before_tree", ({ preparation }, ctx) => {
-    const entries = preparation.entriesToSummarize;
-    const managed = managedBranchEntries(runtime.ledger(ctx), entries);
-    // Pi keeps its own reference to the array, so only a change in place counts.
-    entries.length = 0;
-    for (const entry of managed) entries.push(entry);
-  });
+export function manageLimitedRequest(
+  runtime: Runtime,
+  messages: AgentMessage[],
+  ctx: ExtensionContext,
+): AgentMessage[] {
+  const { view } = runtime.ledger(ctx);
+  return projectRequest(view, asSaved(view, messages));
+}
+
+export function filterBranchSummary(
+  runtime: Runtime,
+  { preparation }: SessionBeforeTreeEvent,
+  ctx: ExtensionContext,
+): void {
+  const entries = preparation.entriesToSummarize;
+  const managed = managedBranchEntries(runtime.ledger(ctx), entries);
+  // Pi keeps its own reference to the array, so only a change in place counts.
+  entries.length = 0;
+  for (const entry of managed) entries.push(entry);
 }

@@ -1,6 +1,5 @@
 import type { Static } from "@sinclair/typebox";
-import { oneOf } from "../events/schema.ts";
-import { Type, Value } from "../events/typebox.ts";
+import { oneOf, Type, Value } from "../events/typebox.ts";
 import { configPath, isJsonObject, readConfig } from "./config-file.ts";
 
 const REASONING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;

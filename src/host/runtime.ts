@@ -1,18 +1,34 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Facts } from "../decisions/facts.ts";
-import { type CompactionSettings, cacheFactsOf, limitsOf } from "../decisions/limits.ts";
-import { HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import type * as Limits from "../decisions/limits.ts";
+import type { CompactionSettings } from "../decisions/limits.ts";
+import { HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
+import { IS_FULL_HOST } from "../pi.ts";
+import type { Translator } from "../projections/branch.ts";
 import type { Ledger } from "../projections/ledger.ts";
-import { IS_FULL_HOST } from "./capabilities.ts";
-import { Journal } from "./journal.ts";
-import { loadRoles, type Role } from "./roles.ts";
+import type * as Journaling from "./journal.ts";
+import type { Journal } from "./journal.ts";
+import { deferred, lazily } from "./lazily.ts";
+import type * as RoleFile from "./roles.ts";
+import type { Role } from "./roles.ts";
 import { loadSettings, type Settings, saveSettings } from "./settings.ts";
+
+const journaling = deferred<typeof Journaling>(() => require("./journal.ts"));
+const limits = deferred<typeof Limits>(() => require("../decisions/limits.ts"));
+const roleFile = deferred<typeof RoleFile>(() => require("./roles.ts"));
+
+/** What Pi writes to a new session up to its first request. */
+function isOpening(entry: SessionEntry): boolean {
+  if (entry.type === "message") return entry.message?.role === "system" || entry.message?.role === "user";
+  return ["model_change", "thinking_level_change", "session_info"].includes(entry.type);
+}
 
 /** What the tools and hooks of one loaded extension share. */
 export class Runtime {
   readonly pi: ExtensionAPI;
-  readonly journal: Journal;
+  /** Readers of other packages' entries. Add them before the session is first read. */
+  readonly translators: Translator[] = [];
   /** Called after the settings are read again: at a session's start, before each run, and after a save. */
   readonly settingsListeners: ((ctx: ExtensionContext) => void)[] = [];
   /** Each is awaited before a window is left behind. */
@@ -30,10 +46,21 @@ export class Runtime {
   /** Whether another extension's scripts can call a tool that Pi does not list as active. */
   servedToScripts: (ctx: ExtensionContext, tool: string) => boolean = () => false;
   readonly #reported = new Set<string>();
+  readonly #journal = lazily(() => new (journaling().Journal)(this.pi, this.translators));
+  #used = false;
 
   constructor(pi: ExtensionAPI) {
     this.pi = pi;
-    this.journal = new Journal(pi);
+  }
+
+  get journal(): Journal {
+    return this.#journal();
+  }
+
+  /** A session with no reply and no event yet. Its ledger would have nothing to say, so a start need not load it. */
+  isBlank(ctx: ExtensionContext): boolean {
+    this.#used ||= !ctx.sessionManager.getEntries().every(isOpening);
+    return !this.#used;
   }
 
   ledger(ctx: ExtensionContext): Ledger {
@@ -67,9 +94,14 @@ export class Runtime {
   }
 
   roles(ctx: ExtensionContext): Role[] {
-    const { roles, problems } = loadRoles();
+    const { roles, problems } = roleFile().loadRoles();
     this.tellOnce(ctx, problems);
     return roles;
+  }
+
+  /** The roles that the agent can ask for. */
+  offeredRoles(ctx: ExtensionContext): Role[] {
+    return this.canRequestWindow(ctx) ? this.roles(ctx) : [];
   }
 
   /** Whether the settings give this model notes, history and windows. */
@@ -96,6 +128,7 @@ export class Runtime {
   }
 
   facts(ctx: ExtensionContext, model = ctx.model): Facts {
+    const { cacheFactsOf, limitsOf } = limits();
     return {
       limits: limitsOf(model, this.compactionSettings(model), this.settings.contextBudget),
       ...cacheFactsOf(model, process.env.PI_CACHE_RETENTION === "long" ? "long" : "short"),

@@ -8,6 +8,7 @@ const MAX_PROBLEMS_SHOWN = 5;
 export function watchSession(runtime: Runtime): void {
   const open = (_event: unknown, ctx: ExtensionContext): void => {
     runtime.reloadSettings(ctx);
+    if (runtime.isBlank(ctx)) return;
     const { problems } = runtime.ledger(ctx).branch;
     const lines = problems
       .slice(0, MAX_PROBLEMS_SHOWN)

@@ -1,6 +1,5 @@
 import type { Static, TSchema } from "@sinclair/typebox";
-import { oneOf } from "../events/schema.ts";
-import { Type, Value } from "../events/typebox.ts";
+import { oneOf, Type, Value } from "../events/typebox.ts";
 import { clip } from "../projections/text.ts";
 import { configPath, readConfig, updateConfig } from "./config-file.ts";
 

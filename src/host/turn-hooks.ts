@@ -1,9 +1,17 @@
-import type { ExtensionContext, SessionBoundaryDraft, TurnEndEvent } from "@earendil-works/pi-coding-agent";
+// Everything that happens between requests.
+import type {
+  BeforeAgentStartEvent,
+  ExtensionContext,
+  SessionBoundaryDraft,
+  TurnEndEvent,
+  TurnEndEventResult,
+} from "@earendil-works/pi-coding-agent";
 import { hasRecentNote, type PlannedCut, recentTail } from "../decisions/cuts.ts";
 import type { Facts } from "../decisions/facts.ts";
 import { roleList } from "../decisions/notices.ts";
-import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import { NEW_CONTEXT, NOTES } from "../events/names.ts";
 import type { GateAction } from "../machines/gate.ts";
+import { gateOf } from "../projections/machines.ts";
 import { tokensOfText } from "../projections/text.ts";
 import { measure } from "../projections/usage.ts";
 import { messageOf } from "./config-file.ts";
@@ -18,6 +26,11 @@ interface Additions {
   messages?: (Message | undefined)[];
 }
 
+/** What a handler adds to a run that is about to start. */
+interface Opening {
+  message: Message | undefined;
+}
+
 function askGate(
   runtime: Runtime,
   ctx: ExtensionContext,
@@ -30,7 +43,7 @@ function askGate(
   const summarize = runtime.settings.normalCompaction;
   const overBudget =
     limits.budget < limits.window && !summarize && runtime.notesActive(ctx) && measure(ledger).tokens >= limits.budget;
-  return ledger.gate().next({
+  return gateOf(ledger).next({
     type: "turn_ended",
     aborted,
     final: event.toolResults.length === 0 && event.outcome === "completed",
@@ -92,7 +105,7 @@ function upkeep(
   return { messages: [notice(runtime, ctx, facts, false), reminder(runtime, ctx, facts, clean), roles(runtime, ctx)] };
 }
 
-async function endTurn(
+async function additionsFor(
   runtime: Runtime,
   windows: Windows,
   event: TurnEndEvent,
@@ -105,7 +118,7 @@ async function endTurn(
   const action = runtime.windowsYielded ? undefined : askGate(runtime, ctx, facts, event, aborted);
   try {
     const done = action && (await perform(runtime, windows, ctx, facts, event, action));
-    const known = done?.cut && event.toolResults.length > 0 && runtime.canRequestWindow(ctx) ? runtime.roles(ctx) : [];
+    const known = done?.cut && event.toolResults.length > 0 ? runtime.offeredRoles(ctx) : [];
     if (done) return { ...done, messages: known.length > 0 ? [announce(runtime, ctx, roleList(known))] : [] };
   } catch (error) {
     const why = `The new window was not opened, and the old one stays: ${messageOf(error)}`;
@@ -115,26 +128,33 @@ async function endTurn(
   return aborted ? {} : upkeep(runtime, windows, ctx, facts, event);
 }
 
-/** Everything that happens between requests. Pi previews the session for each `turn_end` handler, so there is one. */
-export function watchTurns(runtime: Runtime, windows: Windows): void {
-  const { pi } = runtime;
-  pi.on("before_agent_start", (event, ctx) => {
-    const facts = runtime.facts(ctx);
-    autoFold(runtime, ctx, { ...facts, arrivingTokens: "prompt" in event ? tokensOfText(event.prompt) : 0 });
-    return { message: notice(runtime, ctx, facts, true) };
-  });
-  // A handler can add only one message.
-  pi.on("before_agent_start", (_event, ctx) => ({ message: reminder(runtime, ctx, runtime.facts(ctx)) }));
-  pi.on("before_agent_start", (_event, ctx) => ({ message: roles(runtime, ctx) }));
-  pi.on("turn_end", async (event, ctx) => {
-    const { cut, messages = [] } = await endTurn(runtime, windows, event, ctx);
-    const entries: SessionBoundaryDraft[] = [
-      // The cut goes first, so that other extensions' messages land in the new window and are seen.
-      ...(cut ? [{ type: "compaction" as const, ...compactionFor(cut) }] : []),
-      ...event.entries,
-      ...messages.flatMap((message) => (message ? [{ type: "custom_message" as const, ...message }] : [])),
-    ];
-    const continues = cut?.event.type === "rolled_over" && cut.event.reason === "requested";
-    return continues ? { entries, continue: true } : { entries };
-  });
+export async function endTurn(
+  runtime: Runtime,
+  windows: Windows,
+  event: TurnEndEvent,
+  ctx: ExtensionContext,
+): Promise<TurnEndEventResult> {
+  const { cut, messages = [] } = await additionsFor(runtime, windows, event, ctx);
+  const entries: SessionBoundaryDraft[] = [
+    // The cut goes first, so that other extensions' messages land in the new window and are seen.
+    ...(cut ? [{ type: "compaction" as const, ...compactionFor(cut) }] : []),
+    ...event.entries,
+    ...messages.flatMap((message) => (message ? [{ type: "custom_message" as const, ...message }] : [])),
+  ];
+  const continues = cut?.event.type === "rolled_over" && cut.event.reason === "requested";
+  return continues ? { entries, continue: true } : { entries };
+}
+
+export function foldAndNotice(runtime: Runtime, event: BeforeAgentStartEvent, ctx: ExtensionContext): Opening {
+  const facts = runtime.facts(ctx);
+  autoFold(runtime, ctx, { ...facts, arrivingTokens: "prompt" in event ? tokensOfText(event.prompt) : 0 });
+  return { message: notice(runtime, ctx, facts, true) };
+}
+
+export function remind(runtime: Runtime, ctx: ExtensionContext): Opening {
+  return { message: reminder(runtime, ctx, runtime.facts(ctx)) };
+}
+
+export function listRoles(runtime: Runtime, ctx: ExtensionContext): Opening {
+  return { message: roles(runtime, ctx) };
 }

@@ -1,10 +1,5 @@
 import { randomUUID } from "node:crypto";
-import {
-  type CompactionResult,
-  type ExtensionContext,
-  findCutPoint,
-  type SessionBeforeCompactEvent,
-} from "@earendil-works/pi-coding-agent";
+import type { CompactionResult, ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import {
   firstUnseen,
   hasRecentNote,
@@ -16,6 +11,8 @@ import {
 } from "../decisions/cuts.ts";
 import { type Facts, isRefusal } from "../decisions/facts.ts";
 import { checkpointRequest } from "../decisions/notices.ts";
+import { findCutPoint } from "../pi.ts";
+import { gateOf } from "../projections/machines.ts";
 import { measure } from "../projections/usage.ts";
 import { messageOf } from "./config-file.ts";
 import { compactionFor } from "./journal.ts";
@@ -48,21 +45,20 @@ export class Windows {
     this.#runtime = runtime;
   }
 
-  register(): void {
-    const { pi, journal } = this.#runtime;
-    pi.on("session_before_compact", (event, ctx) => this.beforeCompact(event, ctx));
-    pi.on("session_compact", (_event, ctx) => {
-      if (!this.#runtime.notesActive(ctx)) return;
-      const carried = planCarried(journal.read(ctx), this.#runtime.facts(ctx).limits, this.#ratioBeforeCompaction);
-      if (carried) journal.append(ctx, carried);
-    });
-    pi.on("session_compact_failed", () => {
-      if (!this.#checkpointWanted) return;
-      const { event, text } = checkpointRequest(this.#checkpointWanted.instructions);
-      this.#checkpointWanted = undefined;
-      journal.startTurn(event, text);
-    });
-    pi.on("agent_settled", (_event, ctx) => this.#summarizeAndContinue(ctx));
+  /** Adds the user's own words and the checkpoint to a summary that Pi has just written. */
+  carryAfterSummary(ctx: ExtensionContext): void {
+    const runtime = this.#runtime;
+    if (!runtime.notesActive(ctx)) return;
+    const carried = planCarried(runtime.ledger(ctx), runtime.facts(ctx).limits, this.#ratioBeforeCompaction);
+    if (carried) runtime.journal.append(ctx, carried);
+  }
+
+  /** Follows a `/compact` that we cancelled for want of a checkpoint. */
+  askForCheckpoint(): void {
+    if (!this.#checkpointWanted) return;
+    const { event, text } = checkpointRequest(this.#checkpointWanted.instructions);
+    this.#checkpointWanted = undefined;
+    this.#runtime.journal.startTurn(event, text);
   }
 
   /** Pi's own test of whether there is anything to compact. */
@@ -105,6 +101,22 @@ export class Windows {
   turnEnded(aborted: boolean): void {
     if (!this.#summaryWanted || this.#summaryWanted.stoppedByUs) return;
     this.#summaryWanted = aborted ? undefined : { ...this.#summaryWanted, runWentOn: true };
+  }
+
+  async summarizeAndContinue(ctx: ExtensionContext): Promise<void> {
+    if (!this.#summaryWanted) return;
+    const { cause, runWentOn } = this.#summaryWanted;
+    this.#summaryWanted = undefined;
+    const { journal } = this.#runtime;
+    try {
+      await this.#compact(ctx);
+      if (cause.role !== undefined) await this.#switchRole(ctx, cause.role);
+      const event = rolloverEvent(journal.read(ctx), { ...cause, windowId: randomUUID() });
+      if (runWentOn) journal.append(ctx, event);
+      else journal.startTurn(event, AFTER_SUMMARY);
+    } catch (error) {
+      this.#runtime.tell(ctx, `The new window was not opened, and the old one stays: ${messageOf(error)}`);
+    }
   }
 
   /** A rollover between runs. Rejects, with the old window intact, if it fails. */
@@ -152,10 +164,8 @@ export class Windows {
     if (event.reason !== "manual") return undefined;
     if (this.#ownCompaction) return this.#ownCompaction.cause && this.plan(ctx, this.#ownCompaction.cause);
     const instructions = event.customInstructions?.trim() || undefined;
-    const [action] = this.#runtime
-      .ledger(ctx)
-      .gate()
-      .next({ type: "manual_compaction", instructions: !!instructions }).actions;
+    const gate = gateOf(this.#runtime.ledger(ctx));
+    const [action] = gate.next({ type: "manual_compaction", instructions: !!instructions }).actions;
     if (action === "rollOverAndWait") return this.plan(ctx, { by: "user", reason: "compact" });
     this.#checkpointWanted = { instructions };
     return { cancel: true };
@@ -173,9 +183,8 @@ export class Windows {
     const piKeepsFrom = ledger.branch.positionOf(event.preparation.firstKeptEntryId) ?? ledger.branch.entries.length;
     const keptFrom = Math.min(piKeepsFrom, firstUnseen(ledger));
     const fits = measure(ledger).tokens <= facts.limits.threshold;
-    const [action] = ledger
-      .gate()
-      .next({ type: "threshold_compaction", fits, recentNote: hasRecentNote(ledger, keptFrom) }).actions;
+    const recentNote = hasRecentNote(ledger, keptFrom);
+    const [action] = gateOf(ledger).next({ type: "threshold_compaction", fits, recentNote }).actions;
     if (action === "rollOverWithTail") return this.plan(ctx, { by: "auto", reason: "threshold" }, keptFrom);
     return action === "cancelCompaction" ? { cancel: true } : undefined;
   }
@@ -198,22 +207,6 @@ export class Windows {
       throw error;
     } finally {
       this.#ownCompaction = undefined;
-    }
-  }
-
-  async #summarizeAndContinue(ctx: ExtensionContext): Promise<void> {
-    if (!this.#summaryWanted) return;
-    const { cause, runWentOn } = this.#summaryWanted;
-    this.#summaryWanted = undefined;
-    const { journal } = this.#runtime;
-    try {
-      await this.#compact(ctx);
-      if (cause.role !== undefined) await this.#switchRole(ctx, cause.role);
-      const event = rolloverEvent(journal.read(ctx), { ...cause, windowId: randomUUID() });
-      if (runWentOn) journal.append(ctx, event);
-      else journal.startTurn(event, AFTER_SUMMARY);
-    } catch (error) {
-      this.#runtime.tell(ctx, `The new window was not opened, and the old one stays: ${messageOf(error)}`);
     }
   }
 

@@ -1,13 +1,11 @@
-import { getAgentDir, SettingsManager } from "@earendil-works/pi-coding-agent";
-import { CONTEXT_REMAINING, HISTORY, NOTES } from "../events/tool-names.ts";
-import { IS_OMP } from "../host/capabilities.ts";
+import { CONTEXT_REMAINING, HISTORY, NOTES } from "../events/names.ts";
 import { filterCompaction } from "../host/projection-hooks.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { notice } from "../host/upkeep.ts";
 import type { Parts } from "../parts.ts";
-import { manageContextTool } from "../tools/manage-context.ts";
+import { getAgentDir, IS_OMP, SettingsManager } from "../pi.ts";
+import { contextRemainingTool, manageContextTool } from "../tools/declarations.ts";
 import { offerRecallTools } from "../tools/recall.ts";
-import { contextRemainingTool } from "../tools/window-tools.ts";
 import { translateClear } from "./omp/clear.ts";
 import { foldsBreakCache, ompCompactionSettings, watchOmpCompaction } from "./omp/compaction.ts";
 import { forOmp } from "./omp/tools.ts";
@@ -20,7 +18,7 @@ const RECALL_TOOLS = [NOTES, HISTORY, CONTEXT_REMAINING];
 const NO_WINDOWS = "new_context, reminders, idle rollover, roles and other agents' notes";
 
 function serveOmp(runtime: Runtime): void {
-  runtime.journal.translators.push(translateClear);
+  runtime.translators.push(translateClear);
   runtime.compactionSettings = ompCompactionSettings;
   watchOmpTurns(runtime);
   watchOmpCompaction(runtime);

@@ -1,34 +1,38 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { deferred, lazily } from "../host/lazily.ts";
+import type { Runtime } from "../host/runtime.ts";
 import type { Parts } from "../parts.ts";
-import { count } from "../projections/text.ts";
 import { declareAgentNameWhile } from "../tools/recall.ts";
 import { SHARING_AVAILABLE_CHANNEL, SHARING_REQUEST_CHANNEL } from "./context-sharing.mjs";
 import { connectPcc } from "./pcc/channels.ts";
-import { Pcc } from "./pcc/module.ts";
-import { remoteObstacle } from "./remote/availability.ts";
-import { introduction, isRoot } from "./sharing/identity.ts";
-import { LiveLinks } from "./sharing/links.ts";
+import type * as Report from "./peer-report.ts";
+import type * as Peering from "./sharing/peer.ts";
 import type { Peer } from "./sharing/peer.ts";
-import { sharingService } from "./sharing/service.ts";
-import { answerHistory, answerNotes } from "./sharing/sources.ts";
+import type * as Sharing from "./sharing/service.ts";
+import type * as Routing from "./sharing/sources.ts";
 
-function capabilities(peer: Peer, ctx: ExtensionContext): string[] {
-  if (peer.runtime.windowsYielded) return [];
-  const { pcc, router } = peer;
-  const { identity, count: linked } = peer.links.read(ctx);
-  const obstacle = remoteObstacle(peer, ctx);
-  const codeMode = pcc.codeMode ? "notes and history are offered" : `unavailable (${pcc.problem ?? "update PCC"})`;
-  return [
-    `Shared agents: this is ${identity.agentName}, with ${count(linked, "link")} and ${router ? "a" : "no"} live router`,
-    `Remote notes: ${obstacle ? `unavailable, because ${obstacle}` : "looked up through PCC, where it can deliver them"}`,
-    ...(pcc.seen ? [`PCC Code Mode: ${codeMode}`] : []),
-  ];
+const peering = deferred<typeof Peering>(() => require("./sharing/peer.ts"));
+const routing = deferred<typeof Routing>(() => require("./sharing/sources.ts"));
+const sharing = deferred<typeof Sharing>(() => require("./sharing/service.ts"));
+const report = deferred<typeof Report>(() => require("./peer-report.ts"));
+
+/** Stands for an object that is made when someone first looks at it. */
+function standIn(made: () => object): object {
+  return new Proxy(
+    {},
+    {
+      get: (_target, key) => Reflect.get(made(), key),
+      has: (_target, key) => Reflect.has(made(), key),
+      ownKeys: () => Reflect.ownKeys(made()),
+      getOwnPropertyDescriptor: (_target, key) => Reflect.getOwnPropertyDescriptor(made(), key),
+    },
+  );
 }
 
-function offerSharing(peer: Peer): void {
-  const { runtime } = peer;
+function offerSharing(runtime: Runtime, peer: () => Peer): void {
   const { pi } = runtime;
-  const service = sharingService(peer);
+  // The first offer is made at every start, and seldom has a listener.
+  const service = standIn(lazily(() => sharing().sharingService(peer())));
   const offer = (): void => {
     if (!runtime.windowsYielded) pi.events.emit(SHARING_AVAILABLE_CHANNEL, service);
   };
@@ -38,22 +42,24 @@ function offerSharing(peer: Peer): void {
     // That pi-notes-compaction is installed shows only now. Its own offer has to be the last that others hear.
     if (runtime.windowsYielded) pi.events.emit(SHARING_REQUEST_CHANNEL, { protocol: 1 });
   });
-  pi.on("session_tree", () => peer.links.forget());
-  pi.on("before_agent_start", ({ systemPromptOptions }, ctx) => {
-    const { identity } = peer.links.read(ctx);
-    if (!isRoot(identity) && runtime.allowsNotes(ctx.model))
-      systemPromptOptions.sections.agent = introduction(identity);
-  });
 }
 
 /** Other agents' notes and history, and everything to do with Pi Codex Conversion. */
 export function connectPeers(parts: Parts): void {
   const { runtime, store, sources } = parts;
-  const peer: Peer = { runtime, store, links: new LiveLinks(), pcc: new Pcc(), router: undefined };
-  sources.notes.push((request, call) => answerNotes(peer, request, call));
-  sources.history.push((request, call) => answerHistory(peer, request, call));
-  runtime.capabilityReports.push((ctx) => capabilities(peer, ctx));
-  declareAgentNameWhile(runtime, (ctx) => runtime.settings.shareSubagentContext || peer.links.read(ctx).count > 0);
-  offerSharing(peer);
+  const { pi } = runtime;
+  const peer = lazily(() => peering().newPeer(runtime, store));
+  // Links are entries, so a blank session has none.
+  const hasLinks = (ctx: ExtensionContext): boolean => !runtime.isBlank(ctx) && peer().links.read(ctx).count > 0;
+
+  sources.notes.push((request, call) => routing().answerNotes(peer(), request, call));
+  sources.history.push((request, call) => routing().answerHistory(peer(), request, call));
+  runtime.capabilityReports.push((ctx) => report().peerReport(peer(), ctx));
+  declareAgentNameWhile(runtime, (ctx) => runtime.settings.shareSubagentContext || hasLinks(ctx));
+  offerSharing(runtime, peer);
+  pi.on("session_tree", () => peer.ifMade()?.links.forget());
+  pi.on("before_agent_start", (event, ctx) => {
+    if (hasLinks(ctx)) peering().introduceChild(peer(), event, ctx);
+  });
   connectPcc(parts, peer);
 }

@@ -1,5 +1,5 @@
+import { HISTORY, NOTES } from "../events/names.ts";
 import type { AgentMessage, ImageContent } from "../events/pi-types.ts";
-import { HISTORY, NOTES } from "../events/tool-names.ts";
 import * as branches from "./branch.ts";
 import { Ledger } from "./ledger.ts";
 import type { Block } from "./messages.ts";

@@ -1,5 +1,5 @@
+import { MANAGE_CONTEXT } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { MANAGE_CONTEXT } from "../events/tool-names.ts";
 import { callResults, type Item, isExchange, type Unit } from "./context.ts";
 import { targetOf } from "./fold-log.ts";
 import type { Ledger } from "./ledger.ts";

@@ -1,3 +1,4 @@
+import { LEDGER_TYPE } from "../events/names.ts";
 import type {
   AgentMessage,
   ImageContent,
@@ -6,7 +7,6 @@ import type {
   ToolCall,
   ToolResultMessage,
 } from "../events/pi-types.ts";
-import { LEDGER_TYPE } from "../events/schema.ts";
 import { CHARS_PER_TOKEN } from "./text.ts";
 
 export type Block = TextContent | ImageContent | ThinkingContent | ToolCall;

@@ -1,6 +1,6 @@
+import { LEDGER_TYPE, NEW_CONTEXT, NOTES, OUR_TOOLS } from "../events/names.ts";
 import type { AssistantMessage, ToolResultMessage } from "../events/pi-types.ts";
-import { type EventOf, LEDGER_TYPE, type LedgerEvent } from "../events/schema.ts";
-import { NEW_CONTEXT, NOTES, OUR_TOOLS } from "../events/tool-names.ts";
+import type { EventOf, LedgerEvent } from "../events/schema.ts";
 import type { GateFact } from "../machines/gate.ts";
 import type { NoticeObservation } from "../machines/notices.ts";
 import type { ReminderObservation } from "../machines/reminders.ts";

@@ -1,5 +1,5 @@
+import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../events/pi-types.ts";
-import { LEDGER_TYPE } from "../events/schema.ts";
 import { Context, extendContext, type Item } from "./context.ts";
 import type { Ledger } from "./ledger.ts";
 import { matchItems } from "./match.ts";

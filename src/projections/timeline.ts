@@ -6,6 +6,7 @@ import { start } from "../machines/step.ts";
 import { timeOf } from "./branch.ts";
 import type { Ledger } from "./ledger.ts";
 import { previewOf } from "./listing.ts";
+import { gateOf, noticesOf, remindersOf } from "./machines.ts";
 import { count, formatNumber, oneLine } from "./text.ts";
 
 /** State by machine, or by `machine.region` for a parallel one. */
@@ -129,9 +130,9 @@ export function machineStates(ledger: Ledger): MachineStates {
     .eventsAt(ledger.branch.entries.length - 1)
     .some(({ event }) => event.type === "rolled_over" && event.reason === "idle");
   const steps = {
-    gate: ledger.gate(),
-    notices: ledger.notices(),
-    reminders: ledger.reminders(),
+    gate: gateOf(ledger),
+    notices: noticesOf(ledger),
+    reminders: remindersOf(ledger),
     idle: idle.next({ type: "input", agentIdle: true, rested: rolledWhileIdle, notesFresh: true }),
   };
   const states: MachineStates = {};

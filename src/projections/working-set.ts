@@ -1,5 +1,5 @@
+import { HISTORY, NOTES } from "../events/names.ts";
 import type { ToolCall } from "../events/pi-types.ts";
-import { HISTORY, NOTES } from "../events/tool-names.ts";
 import { callResults, type Unit } from "./context.ts";
 import { type Invocation, invocationsOf, pathOf, textOf } from "./messages.ts";
 

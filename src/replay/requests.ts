@@ -1,5 +1,5 @@
+import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { LEDGER_TYPE } from "../events/schema.ts";
 import { generatedMessage } from "../projections/messages.ts";
 import { projectRequest } from "../projections/project.ts";
 import { repair } from "../projections/repair.ts";

@@ -1,6 +1,6 @@
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
+import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { LEDGER_TYPE } from "../events/schema.ts";
 import type { Item } from "../projections/context.ts";
 import { type Block, blocksOf, blockText, tokensOf } from "../projections/messages.ts";
 import type { View } from "../projections/view.ts";

@@ -1,7 +1,7 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { crc32 } from "node:zlib";
+import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { LEDGER_TYPE } from "../events/schema.ts";
 import { describeItem, historyMessage, withArchives } from "../projections/history.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { textOf } from "../projections/messages.ts";

@@ -1,8 +1,7 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
-import { LEDGER_TYPE } from "../events/schema.ts";
-import { HISTORY, MANAGE_CONTEXT } from "../events/tool-names.ts";
+import { HISTORY, LEDGER_TYPE, MANAGE_CONTEXT } from "../events/names.ts";
 import { type CellDetails, EXEC, WAIT } from "../interop/pcc/cells.ts";
 import { type Branch, savedMessage, type Translator } from "../projections/branch.ts";
 import { Context, extendContext } from "../projections/context.ts";

@@ -2,14 +2,8 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { join, resolve } from "node:path";
-import {
-  type FileEntry,
-  getAgentDir,
-  migrateSessionEntries,
-  parseSessionEntries,
-  type SessionEntry,
-  type SessionHeader,
-} from "@earendil-works/pi-coding-agent";
+import type { FileEntry, SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
+import { getAgentDir, migrateSessionEntries, parseSessionEntries } from "../pi.ts";
 
 /** Small enough that parsing one does not hold up the terminal. */
 const CHUNK_BYTES = 256 * 1024;

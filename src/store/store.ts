@@ -28,5 +28,5 @@ export interface Store {
   prune(activeSessionId: string, listedIds: readonly string[]): Promise<number>;
   cachedResponses(sessionId: string, queryKey: string): Promise<CachedResponse[]>;
   cacheResponse(response: CachedResponse, sessionFile: string): Promise<void>;
-  rankedIndex(): Promise<RankedIndex>;
+  rankedIndex: RankedIndex;
 }

@@ -1,8 +1,6 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { TSchema } from "@sinclair/typebox";
 import { isRefusal, type Refusal } from "../decisions/facts.ts";
-import { Type } from "../events/typebox.ts";
 import { ROOT_AGENT } from "../projections/notes.ts";
 import { clip } from "../projections/text.ts";
 import type { HistoryRequest, NotesRequest } from "./grammars.ts";
@@ -41,15 +39,6 @@ export async function firstAnswer<Request>(
   return undefined;
 }
 
-export function callOf(
-  id: string,
-  signal: AbortSignal | undefined,
-  onUpdate: ((update: AgentToolResult<unknown>) => void) | undefined,
-  ctx: ExtensionContext,
-): Call {
-  return { id, ctx, signal, progress: (text) => onUpdate?.({ content: [{ type: "text", text }], details: {} }) };
-}
-
 export function toolResult({ value, details = {}, images = [] }: Answer): AgentToolResult<unknown> {
   const text = JSON.stringify(value);
   return { content: [{ type: "text", text }, ...images], details, structuredContent: JSON.parse(text) };
@@ -67,14 +56,4 @@ export function requireSelf(ctx: ExtensionContext, agent: string | undefined): v
   throw new Error(
     `The agent ${JSON.stringify(clip(agent, 80))} is not linked to this session. Your own name is ${ROOT_AGENT}.`,
   );
-}
-
-/** The form of a string enum that every provider accepts. */
-export function choice(values: readonly string[]): TSchema {
-  return Type.String({ enum: values });
-}
-
-/** An object whose fields are all optional. */
-export function fields(properties: Record<string, TSchema>): TSchema {
-  return Type.Partial(Type.Object(properties));
 }

@@ -1,8 +1,8 @@
 import type { TInteger } from "@sinclair/typebox";
-import { oneOf } from "../events/schema.ts";
-import { HISTORY, NOTES } from "../events/tool-names.ts";
-import { Type } from "../events/typebox.ts";
+import { HISTORY, NOTES } from "../events/names.ts";
+import { oneOf, Type } from "../events/typebox.ts";
 import type { RequestOf, ToolGrammar } from "./arguments.ts";
+import type { ActionSchemas } from "./declarations.ts";
 
 const MAX_QUERY_CHARS = 2000;
 
@@ -34,7 +34,7 @@ const NOTES_ACTIONS = {
     max_matches_per_file: limit(20, 100),
     recent_file_first: flag,
   }),
-};
+} satisfies ActionSchemas<"notes">;
 
 export const NOTES_GRAMMAR: ToolGrammar<typeof NOTES_ACTIONS> = {
   tool: NOTES,
@@ -81,7 +81,7 @@ const HISTORY_ACTIONS = {
     limit_chars: limit(8000, 8000),
     agent_name: optionalText,
   }),
-};
+} satisfies ActionSchemas<"history">;
 
 export const HISTORY_GRAMMAR: ToolGrammar<typeof HISTORY_ACTIONS> = {
   tool: HISTORY,

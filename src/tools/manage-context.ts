@@ -1,17 +1,18 @@
 import type { Api, Model, Usage } from "@earendil-works/pi-ai";
-import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isRefusal, type Refusal, refuse } from "../decisions/facts.ts";
 import { decideRule } from "../decisions/manage.ts";
 import { acceptSummary, planSummary } from "../decisions/summarize.ts";
+import { MANAGE_CONTEXT } from "../events/names.ts";
 import type { Actor } from "../events/schema.ts";
-import { MANAGE_CONTEXT } from "../events/tool-names.ts";
 import { Type } from "../events/typebox.ts";
-import { IS_FULL_HOST } from "../host/capabilities.ts";
 import { messageOf } from "../host/config-file.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { nameOf, requestSummary } from "../host/summarizer.ts";
-import { choice } from "./answers.ts";
+import { IS_FULL_HOST } from "../pi.ts";
+import type { Call } from "./answers.ts";
 import { argumentObject, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
+import type { ActionSchemas } from "./declarations.ts";
 import { changeReport, listReport, type Report, statsReport } from "./manage-reports.ts";
 
 const ranged = Type.Object({ range: Type.Optional(Type.String()) });
@@ -28,7 +29,7 @@ const ACTIONS = {
   unpin: ranged,
   restore: ranged,
   reset: Type.Object({}),
-};
+} satisfies ActionSchemas<"manage">;
 
 const GRAMMAR: ToolGrammar<typeof ACTIONS> = {
   tool: MANAGE_CONTEXT,
@@ -127,35 +128,19 @@ export async function manageContext(invocation: Invocation, request: ManageReque
   return { ok: true, text: report.text, details: { action, ok: true, ...report.details }, billed };
 }
 
-export function manageContextTool(runtime: Runtime): ToolDefinition {
+export async function callManageContext(
+  runtime: Runtime,
+  raw: unknown,
+  { ctx, signal }: Call,
+): Promise<AgentToolResult<unknown>> {
+  const request = parseManageRequest(raw);
+  const { ok, text, details, billed } = await manageContext({ runtime, ctx, by: "agent", signal }, request);
+  // Other hosts mark a result as an error only when the tool throws.
+  if (!ok && !IS_FULL_HOST) throw new Error(text);
   return {
-    name: MANAGE_CONTEXT,
-    label: "Manage context",
-    description:
-      "Shrink your context. list numbers the messages and names the largest. hide, remove and summarize take finished turns; " +
-      "fold turns tool exchanges into a short log, also in this turn; pin prevents folding. Undo: unhide, restore (range: its id), reset.",
-    parameters: Type.Object({
-      action: choice(Object.keys(ACTIONS)),
-      range: Type.Optional(Type.String({ description: "3-10,14 or all" })),
-      limit: Type.Optional(Type.Integer()),
-      model: Type.Optional(Type.String({ description: "provider/id" })),
-    }),
-    // Calls in one reply then act in the order written, and a summary never races a hide of its sources.
-    executionMode: "sequential",
-    prepareArguments: parseManageRequest,
-    async execute(_id, raw, signal, _onUpdate, ctx) {
-      const { ok, text, details, billed } = await manageContext(
-        { runtime, ctx, by: "agent", signal },
-        parseManageRequest(raw),
-      );
-      // Other hosts mark a result as an error only when the tool throws.
-      if (!ok && !IS_FULL_HOST) throw new Error(text);
-      return {
-        content: [{ type: "text", text }],
-        details,
-        ...(!ok && { isError: true }),
-        ...(billed && { usage: billed.usage }),
-      };
-    },
+    content: [{ type: "text", text }],
+    details,
+    ...(!ok && { isError: true }),
+    ...(billed && { usage: billed.usage }),
   };
 }

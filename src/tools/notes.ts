@@ -1,34 +1,24 @@
-import type { ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import type { TSchema } from "@sinclair/typebox";
+import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { decideNoteWrite, parseNotePath } from "../decisions/note-write.ts";
-import { NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
-import { Type } from "../events/typebox.ts";
+import { NEW_CONTEXT } from "../events/names.ts";
+import { deferred } from "../host/lazily.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Settings } from "../host/settings.ts";
+import type { Parts } from "../parts.ts";
 import { absolutePath, listNotes, PAGE_CHARS, ROOT_AGENT, readNote, searchNotes } from "../projections/notes.ts";
 import { callsBefore } from "../projections/observations.ts";
 import { CHARS_PER_TOKEN } from "../projections/text.ts";
 import type { Notes } from "../reducers/notes.ts";
-import { lazily } from "../store/lazily.ts";
-import {
-  type Answer,
-  accepted,
-  callOf,
-  choice,
-  fields,
-  firstAnswer,
-  requireSelf,
-  type Sources,
-  toolResult,
-} from "./answers.ts";
+import { type Answer, accepted, type Call, firstAnswer, requireSelf, toolResult } from "./answers.ts";
 import { helpOf } from "./arguments.ts";
 import { NOTES_GRAMMAR, type NotesRequest } from "./grammars.ts";
-import { parseScoped, SCOPE_OUTPUT, SCOPE_PARAMETERS, withScope } from "./scope.ts";
+import type * as Project from "./project-notes.ts";
+import { parseScoped, type Scope, withScope } from "./scope.ts";
 
 export type NotesWrite = Extract<NotesRequest, { text: string }>;
 export type NotesRead = Exclude<NotesRequest, NotesWrite>;
 
-const project = lazily(() => import("./project-notes.ts"));
+const project = deferred<typeof Project>(() => require("./project-notes.ts"));
 
 function help({ projectHistory }: Settings): object {
   return {
@@ -37,38 +27,6 @@ function help({ projectHistory }: Settings): object {
       "Paths are virtual and relative to you. Lines count from 1; negative ones count from the end. append adds no " +
       "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search is case-sensitive.",
   };
-}
-
-const text = Type.String();
-const integer = Type.Integer();
-const flag = Type.Boolean();
-
-function outputOf({ projectHistory }: Settings): TSchema {
-  const origin = projectHistory ? SCOPE_OUTPUT : {};
-  return fields({
-    file: Type.Union([
-      Type.Null(),
-      fields({
-        ...origin,
-        path: text,
-        content: text,
-        start_line: integer,
-        stop_line: integer,
-        total_lines: integer,
-        next_start_line: integer,
-      }),
-    ]),
-    files: Type.Array(
-      fields({
-        ...origin,
-        path: text,
-        updated_at: text,
-        matches: Type.Array(fields({ line_number: integer, line: text })),
-      }),
-    ),
-    truncated: flag,
-    warnings: Type.Array(text),
-  });
 }
 
 export function isWrite(request: NotesRequest): request is NotesWrite {
@@ -125,36 +83,22 @@ function precedesSummary(runtime: Runtime, ctx: ExtensionContext): boolean {
   );
 }
 
-export function notesTool(runtime: Runtime, sources: Sources): ToolDefinition {
-  const { settings } = runtime;
-  const parse = (raw: unknown) => parseScoped(NOTES_GRAMMAR, raw, runtime.settings.projectHistory);
-  return {
-    name: NOTES,
-    label: "Notes",
-    description:
-      "Private notes that outlive the context window. Save a checkpoint (task, state, decisions, next steps) here before new_context. No arguments: help.",
-    parameters: fields({
-      action: choice(Object.keys(NOTES_GRAMMAR.actions)),
-      path: text,
-      text,
-      query: text,
-      start_line: integer,
-      stop_line: integer,
-      ...(settings.projectHistory && SCOPE_PARAMETERS),
-    }),
-    outputSchema: outputOf(settings),
-    executionMode: "sequential",
-    prepareArguments: (raw) => parse(raw) ?? {},
-    async execute(id, raw, signal, onUpdate, ctx) {
-      const request = parse(raw);
-      if (!request) return toolResult({ value: help(runtime.settings) });
-      const call = callOf(id, signal, onUpdate, ctx);
-      const answer =
-        request.scope === "project"
-          ? await (await project()).queryProjectNotes(runtime, request, call)
-          : await firstAnswer(sources.notes, request, call);
-      const result = toolResult(answer ?? answerLocally(runtime, ctx, request));
-      return precedesSummary(runtime, ctx) ? { ...result, terminate: true } : result;
-    },
-  };
+/** Throws an error that names the bad field. Undefined is a call for help. */
+export function parseNotesRequest({ settings }: Runtime, raw: unknown): (NotesRequest & Scope) | undefined {
+  return parseScoped(NOTES_GRAMMAR, raw, settings.projectHistory);
+}
+
+export async function callNotes(
+  { runtime, sources }: Parts,
+  raw: unknown,
+  call: Call,
+): Promise<AgentToolResult<unknown>> {
+  const request = parseNotesRequest(runtime, raw);
+  if (!request) return toolResult({ value: help(runtime.settings) });
+  const answer =
+    request.scope === "project"
+      ? await project().queryProjectNotes(runtime, request, call)
+      : await firstAnswer(sources.notes, request, call);
+  const result = toolResult(answer ?? answerLocally(runtime, call.ctx, request));
+  return precedesSummary(runtime, call.ctx) ? { ...result, terminate: true } : result;
 }

@@ -26,7 +26,7 @@ export async function scanProject(
   sessionId: string | undefined,
   visit: (session: ProjectSession) => Promise<boolean>,
 ): Promise<{ warnings?: string[] }> {
-  const known = sessionsOf.get(runtime) ?? new ProjectSessions(runtime.journal.translators);
+  const known = sessionsOf.get(runtime) ?? new ProjectSessions(runtime.translators);
   sessionsOf.set(runtime, known);
   const faults: string[] = [];
   const skipped = (path: string, error: unknown): void =>

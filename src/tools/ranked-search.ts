@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../events/pi-types.ts";
 import { messageOf } from "../host/config-file.ts";
-import { sessionRefOf } from "../host/store-hooks.ts";
+import { sessionRefOf } from "../host/store-keeper.ts";
 import {
   describeItem,
   excerptRow,
@@ -63,7 +63,7 @@ async function rankedPage(store: Store, ledger: Ledger, request: Search, call: C
     offset: request.offset ?? 0,
     limit: request.limit + 1,
   };
-  const index = await store.rankedIndex();
+  const index = store.rankedIndex;
   const positions = await index.search(session, ledger, query, (indexed, total) => {
     if (call.signal?.aborted) return;
     call.progress(`Indexing earlier messages: ${formatNumber(indexed)} of ${formatNumber(total)}`);

@@ -1,8 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Runtime } from "../host/runtime.ts";
 import type { Parts } from "../parts.ts";
-import { historyTool } from "./history.ts";
-import { notesTool } from "./notes.ts";
+import { historyTool, notesTool } from "./declarations.ts";
 
 const peerChecks = new WeakMap<Runtime, (ctx: ExtensionContext) => boolean>();
 
@@ -12,7 +11,8 @@ export function declareAgentNameWhile(runtime: Runtime, hasPeers: (ctx: Extensio
 }
 
 /** The two tools declare only what the settings and links allow, so they are offered again when those change. */
-export function offerRecallTools({ runtime, sources, store, offer }: Parts): void {
+export function offerRecallTools(parts: Parts): void {
+  const { runtime, offer } = parts;
   const { pi } = runtime;
   let hasPeers = false;
   const declared = (): string =>
@@ -20,8 +20,8 @@ export function offerRecallTools({ runtime, sources, store, offer }: Parts): voi
   let offered: string;
   const offerBoth = (): void => {
     offered = declared();
-    offer(notesTool(runtime, sources));
-    offer(historyTool(runtime, sources, store, hasPeers));
+    offer(notesTool(parts));
+    offer(historyTool(parts, hasPeers));
   };
   offerBoth();
   runtime.settingsListeners.push((ctx) => {

@@ -1,7 +1,5 @@
-import type { TObject, TSchema } from "@sinclair/typebox";
-import { oneOf } from "../events/schema.ts";
-import { Type } from "../events/typebox.ts";
-import { choice } from "./answers.ts";
+import type { TObject } from "@sinclair/typebox";
+import { oneOf, Type } from "../events/typebox.ts";
 import { argumentObject, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
 
 export interface Scope {
@@ -10,18 +8,6 @@ export interface Scope {
 }
 
 const SCOPE_FIELDS = { scope: Type.Optional(oneOf("session", "project")), session_id: Type.Optional(Type.String()) };
-
-/** What a tool declares while `projectHistory` is on. */
-export const SCOPE_PARAMETERS: Record<string, TSchema> = {
-  scope: {
-    ...choice(["session", "project"]),
-    description:
-      "project: read-only, exact text, in this directory's other saved sessions, newest first. Also to read a hit.",
-  },
-  session_id: Type.String({ description: "One session of the project." }),
-};
-
-export const SCOPE_OUTPUT = { session_id: Type.String(), session_name: Type.String(), date: Type.String() };
 
 /** The plain grammars have no scope, so a request that another agent routes here can never reach our other sessions. */
 export function withScope<Actions extends Record<string, TObject>>(

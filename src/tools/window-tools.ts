@@ -1,12 +1,12 @@
-import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { CONTEXT_REMAINING, NEW_CONTEXT } from "../events/tool-names.ts";
-import { Type } from "../events/typebox.ts";
+import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { NEW_CONTEXT } from "../events/names.ts";
 import { resolveRole } from "../host/role-switch.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Windows } from "../host/windows.ts";
 import type { GateAction } from "../machines/gate.ts";
+import { gateOf } from "../projections/machines.ts";
 import { measure } from "../projections/usage.ts";
-import { accepted, fields, toolResult } from "./answers.ts";
+import { accepted, toolResult } from "./answers.ts";
 import { argumentObject } from "./arguments.ts";
 
 const SAVE_FIRST = "Save a non-empty checkpoint with notes write, then call new_context as your next tool call.";
@@ -24,7 +24,7 @@ const REPLIES: Partial<Record<GateAction, string>> = {
   reportTooSmall: "There is too little history for a new window. Carry on in this one.",
 };
 
-function parseRole(raw: unknown): { role?: string } {
+export function parseRole(raw: unknown): { role?: string } {
   const { role, ...rest } = argumentObject(NEW_CONTEXT, raw);
   const unknown = Object.keys(rest).find((name) => rest[name]);
   if (unknown)
@@ -35,53 +35,32 @@ function parseRole(raw: unknown): { role?: string } {
   return role ? { role: role as string } : {};
 }
 
-export function newContextTool(runtime: Runtime, windows: Windows): ToolDefinition {
-  return {
-    name: NEW_CONTEXT,
-    label: "New context",
-    description:
-      "Continue in a fresh context window holding the user's messages and your checkpoint. Call right after a notes write.",
-    parameters: fields({ role: Type.String({ description: "Only if roles were listed" }) }),
-    outputSchema: Type.Object({ started: Type.Boolean(), message: Type.String() }),
-    executionMode: "sequential",
-    exposure: "model-only",
-    prepareArguments: parseRole,
-    async execute(_id, raw, _signal, _onUpdate, ctx) {
-      const { newWindowRequests, normalCompaction } = runtime.settings;
-      if (!runtime.canRequestWindow(ctx)) throw new Error("New windows are turned off. Carry on in this one.");
-      const { role } = parseRole(raw);
-      if (role !== undefined) accepted(resolveRole(runtime, ctx, role));
-      const enoughHistory = newWindowRequests === "unrestricted" || windows.hasEnoughHistory(ctx);
-      const [action = "refuseUnsaved"] = runtime
-        .ledger(ctx)
-        .gate()
-        .next({ type: "new_context", enoughHistory }).actions;
-      if (REFUSALS[action]) throw new Error(REFUSALS[action]);
-      const started = action === "accept";
-      const result = toolResult({
-        value: { started, message: REPLIES[action] },
-        details: { started, ...(role && { role }) },
-      });
-      return started && normalCompaction ? { ...result, terminate: true } : result;
-    },
-  };
+export function requestWindow(
+  runtime: Runtime,
+  windows: Windows,
+  raw: unknown,
+  ctx: ExtensionContext,
+): AgentToolResult<unknown> {
+  const { newWindowRequests, normalCompaction } = runtime.settings;
+  if (!runtime.canRequestWindow(ctx)) throw new Error("New windows are turned off. Carry on in this one.");
+  const { role } = parseRole(raw);
+  if (role !== undefined) accepted(resolveRole(runtime, ctx, role));
+  const enoughHistory = newWindowRequests === "unrestricted" || windows.hasEnoughHistory(ctx);
+  const [action = "refuseUnsaved"] = gateOf(runtime.ledger(ctx)).next({ type: "new_context", enoughHistory }).actions;
+  if (REFUSALS[action]) throw new Error(REFUSALS[action]);
+  const started = action === "accept";
+  const result = toolResult({
+    value: { started, message: REPLIES[action] },
+    details: { started, ...(role && { role }) },
+  });
+  return started && normalCompaction ? { ...result, terminate: true } : result;
 }
 
-export function contextRemainingTool(runtime: Runtime): ToolDefinition {
-  const amount = Type.Union([Type.Number(), Type.Null()]);
-  return {
-    name: CONTEXT_REMAINING,
-    label: "Context remaining",
-    description: "Tokens left in this context window.",
-    parameters: Type.Object({}),
-    outputSchema: Type.Object({ contextWindow: amount, remainingTokens: amount, remainingPercent: amount }),
-    async execute(_id, _raw, _signal, _onUpdate, ctx) {
-      if (!ctx.model?.contextWindow)
-        return toolResult({ value: { contextWindow: null, remainingTokens: null, remainingPercent: null } });
-      const contextWindow = runtime.facts(ctx).limits.budget;
-      const remainingTokens = Math.max(0, contextWindow - measure(runtime.ledger(ctx)).tokens);
-      const remainingPercent = Math.round((remainingTokens * 1000) / contextWindow) / 10;
-      return toolResult({ value: { contextWindow, remainingTokens, remainingPercent } });
-    },
-  };
+export function reportRemaining(runtime: Runtime, ctx: ExtensionContext): AgentToolResult<unknown> {
+  if (!ctx.model?.contextWindow)
+    return toolResult({ value: { contextWindow: null, remainingTokens: null, remainingPercent: null } });
+  const contextWindow = runtime.facts(ctx).limits.budget;
+  const remainingTokens = Math.max(0, contextWindow - measure(runtime.ledger(ctx)).tokens);
+  const remainingPercent = Math.round((remainingTokens * 1000) / contextWindow) / 10;
+  return toolResult({ value: { contextWindow, remainingTokens, remainingPercent } });
 }

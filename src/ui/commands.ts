@@ -1,13 +1,17 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../host/config-file.ts";
+import { deferred } from "../host/lazily.ts";
 import type { Outcome } from "./actions.ts";
 import { ledgerCommand } from "./ledger-command.ts";
 import { notesCommand } from "./notes-command.ts";
+import type * as Panel from "./panel/panel.ts";
 import { readingText } from "./readings.ts";
 import type { CommandName } from "./register.ts";
 import { rolesReading } from "./roles-facts.ts";
 import { printable } from "./terminal.ts";
 import type { Ui } from "./ui.ts";
+
+const panel = deferred<typeof Panel>(() => require("./panel/panel.ts"));
 
 type Handler = (ui: Ui, ctx: ExtensionContext, word: string, rest: string) => Promise<Outcome>;
 
@@ -24,7 +28,7 @@ const HANDLERS: Record<CommandName, Handler> = {
 export async function runCommand(ui: Ui, ctx: ExtensionContext, name: CommandName, args: string): Promise<void> {
   ui.runtime.reloadSettings(ctx);
   const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(args.trim()) ?? [];
-  if (!word && ctx.mode === "tui") return (await import("./panel/panel.ts")).openPanel(ui, ctx, name);
+  if (!word && ctx.mode === "tui") return panel().openPanel(ui, ctx, name);
   const { ok, text } = await HANDLERS[name](ui, ctx, word, rest).catch((error) => ({
     ok: false,
     text: messageOf(error),

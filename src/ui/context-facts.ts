@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { LEDGER_TYPE } from "../events/schema.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { callResults, isExchange, type Unit } from "../projections/context.ts";
 import { targetOf } from "../projections/fold-log.ts";

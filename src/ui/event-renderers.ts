@@ -1,8 +1,9 @@
-import type { Theme } from "@earendil-works/pi-coding-agent";
+import type { MessageRenderer, Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import { decode } from "../events/codec.ts";
+import { LEDGER_TYPE } from "../events/names.ts";
 import type { SessionEntry } from "../events/pi-types.ts";
-import { LEDGER_TYPE, type LedgerEvent } from "../events/schema.ts";
+import type { LedgerEvent } from "../events/schema.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { textOf } from "../projections/messages.ts";
 import { oneLine } from "../projections/text.ts";
@@ -29,23 +30,21 @@ function saveMarker(event: LedgerEvent): Caption | undefined {
   return { line: `${what}: ${oneLine(event.path, LINE_CHARS)}`, more: "/ledger notes shows the notes." };
 }
 
-/** Draws our entries and messages in the transcript. None of this adds anything to the session. */
-export function registerEventRenderers(runtime: Runtime): void {
-  const { pi } = runtime;
-  pi.registerEntryRenderer?.(LEDGER_TYPE, ({ data }, { expanded }, theme) => {
-    const event = eventIn(data);
-    const caption = event && (captionOf(event) ?? (runtime.settings.noteSaveMarkers ? saveMarker(event) : undefined));
-    return caption && captionComponent(caption, expanded, theme);
-  });
-  // This one always draws: Pi's fallback would print the message's text as it is.
-  pi.registerMessageRenderer(LEDGER_TYPE, (message, { expanded }, theme) => {
-    const event = eventIn(message.details);
-    const text = textOf(message);
-    const line = (event && captionOf(event)?.line) ?? oneLine(printable(text), LINE_CHARS);
-    return captionComponent({ line, more: text }, expanded, theme);
-  });
-  // Pi itself draws an expanded brief or seal, and they quote the session. Older versions ignore the option.
-  pi.registerMarkdownTransformer?.((text, { messageType }) => (messageType === "summary" ? printable(text) : text), {
-    messageTypes: ["summary"],
-  });
+export function entryComponent(
+  runtime: Runtime,
+  data: unknown,
+  expanded: boolean,
+  theme: Theme,
+): Component | undefined {
+  const event = eventIn(data);
+  const caption = event && (captionOf(event) ?? (runtime.settings.noteSaveMarkers ? saveMarker(event) : undefined));
+  return caption && captionComponent(caption, expanded, theme);
 }
+
+/** This one always draws: Pi's fallback would print the message's text as it is. */
+export const renderMessage: MessageRenderer = (message, { expanded }, theme) => {
+  const event = eventIn(message.details);
+  const text = textOf(message);
+  const line = (event && captionOf(event)?.line) ?? oneLine(printable(text), LINE_CHARS);
+  return captionComponent({ line, more: text }, expanded, theme);
+};

@@ -1,9 +1,10 @@
-import { BorderedLoader, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isRefusal } from "../decisions/facts.ts";
 import { parseNotePath } from "../decisions/note-write.ts";
 import { select } from "../decisions/selection.ts";
-import { MANAGE_CONTEXT } from "../events/tool-names.ts";
+import { MANAGE_CONTEXT } from "../events/names.ts";
 import { messageOf } from "../host/config-file.ts";
+import { BorderedLoader } from "../pi.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { clip } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";

@@ -1,8 +1,9 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { IS_FULL_HOST } from "../host/capabilities.ts";
 import { messageOf } from "../host/config-file.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { loadSettings } from "../host/settings.ts";
+import { IS_FULL_HOST } from "../pi.ts";
+import { notesAreFresh } from "../projections/machines.ts";
 import { count } from "../projections/text.ts";
 import type { Section, Ui } from "./ui.ts";
 
@@ -17,21 +18,24 @@ function activation(runtime: Runtime, ctx: ExtensionContext): string {
 }
 
 function continuity(runtime: Runtime, ctx: ExtensionContext): string {
-  const { windows, state, notesFresh } = runtime.ledger(ctx);
-  const checkpoint = notesFresh ? "fresh checkpoint" : "no fresh checkpoint";
+  const ledger = runtime.ledger(ctx);
+  const { windows, state } = ledger;
+  const checkpoint = notesAreFresh(ledger) ? "fresh checkpoint" : "no fresh checkpoint";
   return `window ${windows.length} · ${count(state.notes.size, "note")} · ${checkpoint}`;
 }
 
 function compaction(runtime: Runtime, ctx: ExtensionContext): string {
   const isOurs = IS_FULL_HOST && runtime.notesActive(ctx) && !runtime.settings.normalCompaction;
   if (!isOurs) return "has a model write a summary";
-  return runtime.ledger(ctx).notesFresh ? "opens a new window at once" : "asks for a checkpoint, then opens a window";
+  return notesAreFresh(runtime.ledger(ctx))
+    ? "opens a new window at once"
+    : "asks for a checkpoint, then opens a window";
 }
 
 /** Never rejects. */
 export async function storageText({ store }: Ui): Promise<string> {
   try {
-    const { sessions, notes, cachedResponses, indexedItems, bytes } = await store.counts();
+    const { sessions, notes, cachedResponses, indexedItems, bytes } = await store().counts();
     const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
     const held = [count(sessions, "session"), count(notes, "note"), count(indexedItems, "indexed item")];
     return [...held, count(cachedResponses, "cached response"), size].join(" · ");
@@ -68,7 +72,7 @@ export async function prune(
   confirm: (question: string, details: string) => Promise<boolean>,
 ): Promise<string> {
   const sessionId = ctx.sessionManager.getSessionId();
-  const missing = await store.missingSessions(sessionId);
+  const missing = await store().missingSessions(sessionId);
   if (missing.length === 0) return "Nothing to prune: no known session has lost its file.";
   const details = [
     "This deletes their stored notes, cached responses and index entries, for good. These files are gone:",
@@ -79,5 +83,5 @@ export async function prune(
     return "Nothing was pruned.";
   }
   const listed = missing.map(({ id }) => id);
-  return `Pruned ${count(await store.prune(sessionId, listed), "session")}.`;
+  return `Pruned ${count(await store().prune(sessionId, listed), "session")}.`;
 }

@@ -33,29 +33,13 @@ function cutCaptioner(): (ctx: ExtensionContext, ledger: Ledger) => void {
   };
 }
 
-/** Keeps the status line current, and gives the function that redraws it. */
-export function watchStatus(runtime: Runtime): (ctx: ExtensionContext) => void {
-  const { pi } = runtime;
+/** Gives the function that draws one session's status line. */
+export function statusLine(runtime: Runtime): (ctx: ExtensionContext) => void {
   const captionCut = cutCaptioner();
-  let afterCompaction: NodeJS.Timeout | undefined;
-  const show = (ctx: ExtensionContext): void => {
-    if (!ctx.hasUI) return;
+  return (ctx) => {
     const ledger = runtime.ledger(ctx);
     const text = statusText(runtime, ctx, ledger);
     ctx.ui.setStatus(STATUS_KEY, ctx.mode === "tui" ? ctx.ui.theme.fg("dim", text) : text);
     if (ctx.mode === "tui") captionCut(ctx, ledger);
   };
-  const onEvent = (_event: unknown, ctx: ExtensionContext): void => show(ctx);
-
-  runtime.settingsListeners.push(show);
-  pi.on("turn_start", onEvent);
-  pi.on("agent_end", onEvent);
-  pi.on("model_select", onEvent);
-  pi.on("session_compact", (_event, ctx) => {
-    if (ctx.mode !== "tui") return show(ctx);
-    // Pi clears the transcript just after this event.
-    afterCompaction = setTimeout(show, 0, ctx);
-  });
-  pi.on("session_shutdown", () => clearTimeout(afterCompaction));
-  return show;
 }

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
-import { type Component, truncateToWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import type { Component } from "@earendil-works/pi-tui";
+import { truncateToWidth, wrapTextWithAnsi } from "../pi.ts";
 
 /** Control characters, and the marks that reorder or break a line unseen. */
 const UNPRINTABLE = /(?!\n)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;

@@ -1,5 +1,5 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/tool-names.ts";
+import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
 import { isJsonObject, type JsonObject } from "../host/config-file.ts";
 import { contentOf } from "../projections/messages.ts";
 import { clip, count, oneLine } from "../projections/text.ts";
@@ -74,7 +74,7 @@ function inFull(text: string, args: JsonObject): string {
 }
 
 /** Arguments arrive half streamed, and results from old sessions, so neither is trusted to have any shape. */
-export function toolRenderers(name: string): Pick<ToolDefinition, "renderCall" | "renderResult"> {
+export function toolRenderers(name: string): Required<Pick<ToolDefinition, "renderCall" | "renderResult">> {
   const { shown, gist } = TOOLS[name] ?? { shown: [] };
   return {
     renderCall(args, theme) {

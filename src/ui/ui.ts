@@ -6,7 +6,7 @@ import type { Store } from "../store/store.ts";
 /** What the commands and the panel of one loaded extension share. */
 export interface Ui {
   runtime: Runtime;
-  store: Store;
+  store(): Store;
   showStatus(ctx: ExtensionContext): void;
   /** The messages as they were numbered when the user last saw them. */
   listed?: { sessionId: string; items: readonly Item[] };

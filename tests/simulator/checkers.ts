@@ -1,7 +1,9 @@
 // Each checker works from the session's entries with naive code of its own. Only `replay` uses the package's source.
+
 import { existsSync, readFileSync } from "node:fs";
 import { convertToLlm, parseSessionEntries } from "@earendil-works/pi-coding-agent";
 import { Ledger } from "../../src/projections/ledger.ts";
+import { gateOf } from "../../src/projections/machines.ts";
 import { projectRequest } from "../../src/projections/project.ts";
 import { measure } from "../../src/projections/usage.ts";
 import { blocksOf, textOf } from "../support/scripted-model.ts";
@@ -133,7 +135,7 @@ async function differentState(pi, saved) {
     (result) => result.details.started,
     () => false,
   );
-  const [action] = ledger.gate().next({ type: "new_context", enoughHistory: true }).actions;
+  const [action] = gateOf(ledger).next({ type: "new_context", enoughHistory: true }).actions;
   return started === (action === "accept") ? faults : [...faults, "the gate differs"];
 }
 

@@ -1,8 +1,7 @@
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
-import { PACKAGE_ROOT } from "../support/real-pi.ts";
+import { expect, test } from "vitest";
+import { copyOfPackage } from "../support/harness.ts";
 import { simulate } from "./simulate.ts";
 
 test("a quick seeded run finds no fault", async () => {
@@ -16,11 +15,7 @@ test("a quick seeded run finds no fault", async () => {
 
 /** A copy of the package with one line changed. */
 function withFault(file, right, wrong) {
-  const root = mkdtempSync(join(tmpdir(), "ledger-fault-"));
-  onTestFinished(() => rmSync(root, { recursive: true }));
-  for (const name of ["src", "skills", "bin", "package.json"])
-    cpSync(join(PACKAGE_ROOT, name), join(root, name), { recursive: true });
-  symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
+  const root = copyOfPackage();
   const source = readFileSync(join(root, "src", file), "utf8");
   expect(source).toContain(right);
   writeFileSync(join(root, "src", file), source.replace(right, wrong));

@@ -1,6 +1,9 @@
+import { cpSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { VERSION } from "@earendil-works/pi-coding-agent";
 import { expect, onTestFinished } from "vitest";
-import { RealPi } from "./real-pi.ts";
+import { PACKAGE_ROOT, RealPi } from "./real-pi.ts";
 import { call } from "./scripted-model.ts";
 
 export { advanceClock } from "./clock.ts";
@@ -15,6 +18,16 @@ export async function startPi(options = {}) {
     expect(pi.problems).toEqual([]);
   });
   return pi;
+}
+
+/** A `packageRoot` that one test may change. */
+export function copyOfPackage() {
+  const root = mkdtempSync(join(tmpdir(), "ledger-copy-"));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  for (const name of ["src", "skills", "bin", "package.json"])
+    cpSync(join(PACKAGE_ROOT, name), join(root, name), { recursive: true });
+  symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
+  return root;
 }
 
 export const manage = (action, range = undefined, more = {}) => call("manage_context", { action, range, ...more });

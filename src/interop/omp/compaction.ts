@@ -1,6 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
-import * as host from "@earendil-works/pi-coding-agent";
 import { type PlannedCut, planSeal } from "../../decisions/cuts.ts";
 import type { Facts } from "../../decisions/facts.ts";
 import type { CompactionSettings } from "../../decisions/limits.ts";
@@ -9,6 +8,7 @@ import { filterCompaction } from "../../host/projection-hooks.ts";
 import type { Runtime } from "../../host/runtime.ts";
 import { autoFold } from "../../host/upkeep.ts";
 import type { CompactionVerdict } from "../../host/windows.ts";
+import { host } from "../../pi.ts";
 import { measure } from "../../projections/usage.ts";
 
 interface OmpCompactionSettings extends CompactionSettings {

@@ -1,5 +1,5 @@
 import type { ExtensionContext, ToolDefinition, ToolExecutionEndEvent } from "@earendil-works/pi-coding-agent";
-import { HISTORY, NOTES } from "../../events/tool-names.ts";
+import { HISTORY, NOTES } from "../../events/names.ts";
 import type { Runtime } from "../../host/runtime.ts";
 import { isNoteWrite, isOwnWrite, NO_WORK } from "../../projections/observations.ts";
 import { isBlank } from "../../projections/text.ts";

@@ -1,9 +1,21 @@
-import type { ExtensionContext, SessionBeforeCompactEvent, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { pathToFileURL } from "node:url";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  SessionBeforeCompactEvent,
+  SessionEntry,
+} from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../../host/config-file.ts";
+import { deferred } from "../../host/lazily.ts";
 import type { Parts } from "../../parts.ts";
 import type { Peer } from "../sharing/peer.ts";
-import { loadedPcc } from "./module.ts";
-import { ownerFor, projectBranch } from "./owner.ts";
+import type * as CodeMode from "./code-mode.ts";
+import type * as Owning from "./owner.ts";
+
+const owning = deferred<typeof Owning>(() => require("./owner.ts"));
+const codeMode = deferred<typeof CodeMode>(() => require("./code-mode.ts"));
+
+const PACKAGE_FOLDER = /[\\/]pi-codex-conversion[\\/]/;
 
 interface Payload {
   protocol: 1;
@@ -16,8 +28,16 @@ interface Payload {
 
 type Preparation = (ctx: ExtensionContext) => unknown;
 
+/** The URL of the PCC that Pi has loaded. It need not be installed anywhere that this package can import from. */
+function loadedPcc(pi: ExtensionAPI): string | undefined {
+  const path = [...pi.getAllTools(), ...pi.getCommands().filter(({ source }) => source === "extension")]
+    .map(({ sourceInfo }) => sourceInfo.path)
+    .find((each) => PACKAGE_FOLDER.test(each));
+  return path && pathToFileURL(path).href;
+}
+
 /** Answers Pi Codex Conversion on the event bus, and joins its Code Mode once it is seen. */
-export function connectPcc(parts: Parts, peer: Peer): void {
+export function connectPcc(parts: Parts, peer: () => Peer): void {
   const { runtime, windows, idle } = parts;
   const { pi } = runtime;
   let current: ExtensionContext | undefined;
@@ -31,14 +51,14 @@ export function connectPcc(parts: Parts, peer: Peer): void {
     );
 
   async function join(importer: string, ctx: ExtensionContext): Promise<void> {
-    await peer.pcc.load(importer);
-    if (!peer.pcc.codeMode) return;
+    const { pcc } = peer();
+    await pcc.load(importer);
+    if (!pcc.codeMode) return;
     try {
-      const { offerToCodeMode } = await import("./code-mode.ts");
-      offerToCodeMode(parts, peer.pcc.codeMode, () => ctx);
+      codeMode().offerToCodeMode(parts, pcc.codeMode, () => ctx);
     } catch (error) {
-      peer.pcc.codeMode = undefined;
-      peer.pcc.problem = messageOf(error);
+      pcc.codeMode = undefined;
+      pcc.problem = messageOf(error);
     }
   }
 
@@ -51,20 +71,20 @@ export function connectPcc(parts: Parts, peer: Peer): void {
 
   answer("pi-notes-compaction:owner:v1", (payload) => {
     const ctx = payload.ctx ?? current;
-    const owner = ownerFor(peer, ctx);
+    const owner = owning().ownerFor(peer(), ctx);
     payload.projection?.(owner);
     if (runtime.allowsNotes(ctx?.model)) payload.reply?.(owner);
     // A PCC that has registered no tool or command shows itself only here.
     if (current) joining ??= join(import.meta.url, current);
   });
   answer("pi-notes-compaction:custom-turn-admission:v1", (payload) => {
-    if (payload.ctx) payload.preparation ??= idle.prepareTurn(payload.ctx);
+    if (payload.ctx) payload.preparation ??= idle().prepareTurn(payload.ctx);
   });
   answer("pi-codex-conversion:compaction-preparation:v1", (payload) =>
-    payload.add?.((event: SessionBeforeCompactEvent, ctx: ExtensionContext) => windows.beforeCompact(event, ctx)),
+    payload.add?.((event: SessionBeforeCompactEvent, ctx: ExtensionContext) => windows().beforeCompact(event, ctx)),
   );
   answer("pi-codex-conversion:context-branch-projection:v1", (payload) =>
-    payload.add?.((entries: readonly SessionEntry[], ctx = current) => projectBranch(peer, entries, ctx)),
+    payload.add?.((entries: readonly SessionEntry[], ctx = current) => owning().projectBranch(peer(), entries, ctx)),
   );
 
   runtime.beforeRollover.push(async (ctx) => {

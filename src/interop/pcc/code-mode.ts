@@ -1,20 +1,16 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { NOTES } from "../../events/tool-names.ts";
+import { NOTES } from "../../events/names.ts";
 import type { Parts } from "../../parts.ts";
-import { historyTool } from "../../tools/history.ts";
-import { notesTool } from "../../tools/notes.ts";
+import { historyTool, notesTool } from "../../tools/declarations.ts";
 import { Cells, EXEC } from "./cells.ts";
 import type { CodeModeApi } from "./module.ts";
 
 /** Offers `notes` and `history` to the cells of PCC's Code Mode and Notebook. `current` gives the latest context. */
-export function offerToCodeMode(
-  { runtime, sources, store }: Parts,
-  api: CodeModeApi,
-  current: () => ExtensionContext,
-): void {
+export function offerToCodeMode(parts: Parts, api: CodeModeApi, current: () => ExtensionContext): void {
+  const { runtime } = parts;
   const { pi } = runtime;
   const cells = new Cells(runtime);
-  const adapted = [notesTool(runtime, sources), historyTool(runtime, sources, store)].map((tool) => ({
+  const adapted = [notesTool(parts), historyTool(parts)].map((tool) => ({
     name: tool.name,
     forCells: api.adaptToolForCodeMode(cells.watched(tool), {
       discovery: "help",

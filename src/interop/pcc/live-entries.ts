@@ -1,6 +1,7 @@
-import * as ai from "@earendil-works/pi-ai";
+import type { Message } from "@earendil-works/pi-ai";
+import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
-import { LEDGER_TYPE } from "../../events/schema.ts";
+import { ai } from "../../pi.ts";
 import { savedMessage } from "../../projections/branch.ts";
 import type { Item } from "../../projections/context.ts";
 import type { Ledger } from "../../projections/ledger.ts";
@@ -30,7 +31,7 @@ function headOf(
       ...(entry.type === "compaction" ? entry : { type: "compaction", id, parentId, timestamp, tokensBefore: 0 }),
       summary: text ? textOf(text) : "",
       firstKeptEntryId: id,
-      systemMessage: ai.getCurrentSystemMessage(earlier as ai.Message[]),
+      systemMessage: ai.getCurrentSystemMessage(earlier as Message[]),
     },
     carried: carried ? [entryOf(`${id}-carried`, carried)] : [],
   };

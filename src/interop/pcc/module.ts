@@ -1,10 +1,8 @@
-import { pathToFileURL } from "node:url";
 import type { AgentToolResult, ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../../host/config-file.ts";
 import { oneLine } from "../../projections/text.ts";
 
 const SPECIFIER = "@howaboua/pi-codex-conversion/code-mode";
-const PACKAGE_FOLDER = /[\\/]pi-codex-conversion[\\/]/;
 
 type Eventually<Value> = Value | Promise<Value>;
 
@@ -69,12 +67,4 @@ export class Pcc {
       "bindProtectedOutputScope",
     ]);
   }
-}
-
-/** The URL of the PCC that Pi has loaded. It need not be installed anywhere that this package can import from. */
-export function loadedPcc(pi: ExtensionAPI): string | undefined {
-  const path = [...pi.getAllTools(), ...pi.getCommands().filter(({ source }) => source === "extension")]
-    .map(({ sourceInfo }) => sourceInfo.path)
-    .find((each) => PACKAGE_FOLDER.test(each));
-  return path && pathToFileURL(path).href;
 }

@@ -15,7 +15,7 @@ function ledgerOf({ runtime }: Peer, entries: readonly SessionEntry[], ctx?: Ext
   const live = ctx && runtime.ledger(ctx);
   const last = entries.at(-1)?.id;
   const isLive = live && (last === live.branch.entries.at(-1)?.id || projected.get(entries) === live);
-  return isLive ? live : new Ledger(live?.sessionId ?? "", runtime.journal.translators).advance(entries);
+  return isLive ? live : new Ledger(live?.sessionId ?? "", runtime.translators).advance(entries);
 }
 
 export function projectBranch(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): SessionEntry[] {

@@ -29,7 +29,7 @@ export async function remember(peer: Peer, ctx: ExtensionContext, query: SharedQ
     queryJson: JSON.stringify(query),
     source: JSON.stringify(reply.source),
   };
-  await peer.store.cacheResponse({ sessionId, ...described, encoding: "json", bytes, fetchedAtMs, coverage }, file);
+  await peer.store().cacheResponse({ sessionId, ...described, encoding: "json", bytes, fetchedAtMs, coverage }, file);
   if (!peer.links.read(ctx).cacheSessions.has(sessionId))
     peer.runtime.pi.appendEntry(CACHE_ENTRY, { protocol: 1, sessionId });
 }
@@ -51,7 +51,7 @@ export async function recall(
     });
   const rows = await Promise.all([
     orNone(legacyResponses([identity.threadId, ...cacheSessions])),
-    ...[...cacheSessions].map((sessionId) => orNone(peer.store.cachedResponses(sessionId, key))),
+    ...[...cacheSessions].map((sessionId) => orNone(peer.store().cachedResponses(sessionId, key))),
   ]).then((lists) => lists.flat());
 
   const replies = rows.flatMap(({ sessionId, queryKey, source: json, bytes, fetchedAtMs, coverage }): Reply[] => {

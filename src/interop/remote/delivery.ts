@@ -1,4 +1,4 @@
-import { NOTES } from "../../events/tool-names.ts";
+import { NOTES } from "../../events/names.ts";
 import { awaited } from "../../store/worker-client.ts";
 import type { Answer } from "../../tools/answers.ts";
 import type { Caller, Peer } from "../sharing/peer.ts";

@@ -1,6 +1,6 @@
 import type { Static } from "@sinclair/typebox";
-import { oneOf, TimeMs } from "../../events/schema.ts";
-import { Type, Value } from "../../events/typebox.ts";
+import { TimeMs } from "../../events/schema.ts";
+import { oneOf, Type, Value } from "../../events/typebox.ts";
 import type { CachedResponse } from "../../store/store.ts";
 import { parsedJson } from "../sharing/wire.ts";
 

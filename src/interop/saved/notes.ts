@@ -1,5 +1,5 @@
-import { oneOf, TimeMs } from "../../events/schema.ts";
-import { Type } from "../../events/typebox.ts";
+import { TimeMs } from "../../events/schema.ts";
+import { oneOf, Type } from "../../events/typebox.ts";
 import { reader } from "./reading.ts";
 import { relativePath, Snapshot, snapshotEvents } from "./snapshot.ts";
 

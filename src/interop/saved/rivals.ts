@@ -1,7 +1,7 @@
 import type { ExtensionContext, ToolInfo } from "@earendil-works/pi-coding-agent";
-import { MANAGE_CONTEXT, NOTES_TOOLS } from "../../events/tool-names.ts";
-import { IS_OMP } from "../../host/capabilities.ts";
+import { MANAGE_CONTEXT, NOTES_TOOLS } from "../../events/names.ts";
 import type { Runtime } from "../../host/runtime.ts";
+import { IS_OMP } from "../../pi.ts";
 
 const PREDECESSORS = [
   {

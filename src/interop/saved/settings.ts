@@ -1,12 +1,10 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import * as host from "@earendil-works/pi-coding-agent";
 import { isJsonObject, type JsonObject, messageOf, readConfig } from "../../host/config-file.ts";
 import type { Runtime } from "../../host/runtime.ts";
 import { checkSetting, type SettingKey, saveSettings, settingsPath } from "../../host/settings.ts";
+import { host } from "../../pi.ts";
 
-const PCC_FILE = "pi-codex-conversion.json";
 const DEFAULT_IDLE_MINUTES = 25;
 
 function section(file: JsonObject, name: string): JsonObject {
@@ -58,11 +56,10 @@ function userTrustsProject(ctx: ExtensionContext): boolean {
 }
 
 /** Only while we have no settings file. PCC's files are never changed. */
-export function takeOverPccSettings(runtime: Runtime, ctx: ExtensionContext): void {
+export function takeOverPccSettings(runtime: Runtime, ctx: ExtensionContext, global: string, inProject: string): void {
   if (existsSync(settingsPath())) return;
-  const inProject = join(ctx.cwd, ".pi", PCC_FILE);
   const trusted = existsSync(inProject) && userTrustsProject(ctx) ? [inProject] : [];
-  const files = [join(host.getAgentDir(), PCC_FILE), ...trusted].map(readConfig);
+  const files = [global, ...trusted].map(readConfig);
   // Taking over half of the settings would be final, because our file would then exist.
   const problem = files.find((file) => file.problem)?.problem;
   if (problem) runtime.tellOnce(ctx, [`PCC's settings were not taken over. ${problem}`]);

@@ -1,6 +1,6 @@
 import type { Static } from "@sinclair/typebox";
-import { type EventOf, oneOf, TimeMs } from "../../events/schema.ts";
-import { Type, Value } from "../../events/typebox.ts";
+import { type EventOf, TimeMs } from "../../events/schema.ts";
+import { oneOf, Type, Value } from "../../events/typebox.ts";
 import { type Notes, reduceNotes } from "../../reducers/notes.ts";
 
 /** All of an agent's notes at one moment, as PCC and Shepherdr save them. */

@@ -1,5 +1,4 @@
-import { oneOf } from "../../events/schema.ts";
-import { Type, Value } from "../../events/typebox.ts";
+import { oneOf, Type, Value } from "../../events/typebox.ts";
 import { ROOT_AGENT } from "../../projections/notes.ts";
 import { clip } from "../../projections/text.ts";
 import type { AgentBinding, AgentIdentity } from "../context-sharing.mjs";

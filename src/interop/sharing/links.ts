@@ -1,7 +1,6 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Static } from "@sinclair/typebox";
-import { oneOf } from "../../events/schema.ts";
-import { Type, Value } from "../../events/typebox.ts";
+import { oneOf, Type, Value } from "../../events/typebox.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { AgentName, IDENTITY_ENTRY, Identity, isIdentity, isRoot, rootIdentity } from "./identity.ts";
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { deferred } from "../../host/lazily.ts";
 import { Ledger } from "../../projections/ledger.ts";
 import { ROOT_AGENT } from "../../projections/notes.ts";
-import { lazily } from "../../store/lazily.ts";
 import type {
   AgentBinding,
   AgentIdentity,
@@ -12,15 +12,17 @@ import type {
   SharedRequest,
   SharedResult,
 } from "../context-sharing.mjs";
+import type * as Providers from "../remote/provider.ts";
 import type { Scope } from "../remote/provider.ts";
 import { savedFormatTranslators } from "../saved/translators.ts";
 import { checkAttachedNotes, exportNotes, isRemoteReference, querySnapshot } from "./attachments.ts";
 import { IDENTITY_ENTRY, introduction, isBinding, isRoot, quoted, treeName } from "./identity.ts";
 import type { Caller, Peer } from "./peer.ts";
+import type * as Serving from "./serve.ts";
 import { sharedResult } from "./wire.ts";
 
-const providers = lazily(() => import("../remote/provider.ts"));
-const serving = lazily(() => import("./serve.ts"));
+const providers = deferred<typeof Providers>(() => require("../remote/provider.ts"));
+const serving = deferred<typeof Serving>(() => require("./serve.ts"));
 
 const INTRODUCTION_TYPE = "context-ledger:agent";
 const NAME_PART = /^[a-zA-Z0-9_-]+$/;
@@ -33,7 +35,7 @@ export function canBind(ctx: ExtensionContext, entries: readonly SessionEntry[])
 }
 
 export async function executeHere(peer: Peer, request: SharedRequest, caller: Caller): Promise<SharedResult> {
-  const { serve } = await serving();
+  const { serve } = serving();
   return serve(peer, request, caller);
 }
 
@@ -119,7 +121,7 @@ function bind(peer: Peer, ctx: ExtensionContext, binding: AgentBinding, options:
 /** Without a scope there is nothing to check, and nothing of the remote lookup is loaded. */
 async function checkScope(peer: Peer, ctx: ExtensionContext, scope: Scope, required: boolean): Promise<void> {
   if (scope.accountScope === undefined && scope.baseUrl === undefined) return;
-  const { mismatch, providerFor, withDeadline } = await providers();
+  const { mismatch, providerFor, withDeadline } = providers();
   const provider = await providerFor(peer, ctx, withDeadline(undefined));
   if ("reason" in provider && !required) return;
   const obstacle = "reason" in provider ? provider : mismatch(provider, scope);
@@ -149,7 +151,7 @@ function attachmentMethods(
         await checkScope(peer, ctx, { accountScope: notes.identity.accountScope, baseUrl: notes.baseUrl }, true);
     },
     async executeRemoteAttachment(ctx, reference, query, signal) {
-      const { serveRemoteAttachment } = await serving();
+      const { serveRemoteAttachment } = serving();
       return serveRemoteAttachment(peer, reference, query, { id: randomUUID(), ctx, signal });
     },
   };

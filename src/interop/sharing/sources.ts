@@ -1,5 +1,5 @@
+import { deferred } from "../../host/lazily.ts";
 import { ROOT_AGENT } from "../../projections/notes.ts";
-import { lazily } from "../../store/lazily.ts";
 import type { Answer } from "../../tools/answers.ts";
 import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
@@ -8,8 +8,9 @@ import { mayHaveRemoteNotes } from "../remote/availability.ts";
 import { absoluteName, isNamed } from "./identity.ts";
 import type { Caller, Peer } from "./peer.ts";
 import { delivered, readNotes } from "./reading.ts";
+import type * as Routing from "./route.ts";
 
-const routing = lazily(() => import("./route.ts"));
+const routing = deferred<typeof Routing>(() => require("./route.ts"));
 
 /** Sends a request to the agent that its path names. Our own notes get our own name, and their remote part. */
 export async function answerNotes(peer: Peer, request: NotesRequest, caller: Caller): Promise<Answer | undefined> {
@@ -19,7 +20,7 @@ export async function answerNotes(peer: Peer, request: NotesRequest, caller: Cal
   const { agent } = targetOf(request);
   if (agent !== undefined && !isNamed(identity, agent)) {
     const name = absoluteName(identity, agent);
-    return (await routing()).routeNotes(peer, caller, name, request);
+    return routing().routeNotes(peer, caller, name, request);
   }
   const name = identity.agentName;
   if (name === ROOT_AGENT && (isWrite(request) || !mayHaveRemoteNotes(peer, links))) return undefined;
@@ -32,7 +33,7 @@ export async function answerHistory(peer: Peer, request: HistoryRequest, caller:
   if (request.agent_name === undefined) return undefined;
   const { identity } = peer.links.read(caller.ctx);
   const name = absoluteName(identity, request.agent_name);
-  if (!isNamed(identity, name)) return (await routing()).routeHistory(peer, caller, name, request);
+  if (!isNamed(identity, name)) return routing().routeHistory(peer, caller, name, request);
   const toolKnowsName = name === ROOT_AGENT || name === `/${identity.threadId}`;
   return toolKnowsName ? undefined : queryHistory(peer.runtime.ledger(caller.ctx), request);
 }

@@ -1,5 +1,5 @@
+import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, AssistantMessage, SessionEntry } from "../../events/pi-types.ts";
-import { LEDGER_TYPE } from "../../events/schema.ts";
 import { savedMessage, timeOf } from "../../projections/branch.ts";
 import { blocksOf, callsOf, isFailedReply, isPrivate, textOf } from "../../projections/messages.ts";
 

@@ -1,4 +1,4 @@
-import { matchesKey } from "@earendil-works/pi-tui";
+import { matchesKey } from "../../pi.ts";
 import type { Unit } from "../../projections/context.ts";
 import type { Ledger } from "../../projections/ledger.ts";
 import { rangeOf } from "../../projections/listing.ts";

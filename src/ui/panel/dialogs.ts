@@ -1,5 +1,5 @@
-import { getSelectListTheme } from "@earendil-works/pi-coding-agent";
-import { Input, type SelectItem, SelectList } from "@earendil-works/pi-tui";
+import type { SelectItem } from "@earendil-works/pi-tui";
+import { getSelectListTheme, Input, SelectList } from "../../pi.ts";
 import { printable, wrapAtMost } from "../terminal.ts";
 import type { Screen, Stage } from "./screen.ts";
 

@@ -1,7 +1,7 @@
-import { getSettingsListTheme } from "@earendil-works/pi-coding-agent";
-import { type SettingItem, SettingsList } from "@earendil-works/pi-tui";
+import type { SettingItem } from "@earendil-works/pi-tui";
 import { messageOf } from "../../host/config-file.ts";
 import { type SettingKey, settingsPath } from "../../host/settings.ts";
+import { getSettingsListTheme, SettingsList } from "../../pi.ts";
 import { LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
 import { changeSetting, choicesOf, SETTING_KEYS, SETTING_TEXTS, showValue } from "../setting-forms.ts";
 import { fit, printable, wrapAtMost } from "../terminal.ts";

@@ -1,6 +1,7 @@
-import { DynamicBorder, type ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Component, type Focusable, matchesKey, type TUI, visibleWidth } from "@earendil-works/pi-tui";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Component, Focusable, TUI } from "@earendil-works/pi-tui";
 import { messageOf } from "../../host/config-file.ts";
+import { DynamicBorder, matchesKey, visibleWidth } from "../../pi.ts";
 import type { Outcome } from "../actions.ts";
 import { rivalWarnings } from "../notes-facts.ts";
 import type { CommandName } from "../register.ts";

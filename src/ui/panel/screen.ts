@@ -1,5 +1,5 @@
 import type { ExtensionContext, KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
-import { matchesKey, visibleWidth } from "@earendil-works/pi-tui";
+import { matchesKey, visibleWidth } from "../../pi.ts";
 import type { Outcome } from "../actions.ts";
 import type { Ui } from "../ui.ts";
 

@@ -1,3 +1,6 @@
+/** The `customType` of our entries, and the key of our event in a compaction's details. */
+export const LEDGER_TYPE = "context-ledger";
+
 export const MANAGE_CONTEXT = "manage_context";
 export const NOTES = "notes";
 export const HISTORY = "history";

@@ -1,0 +1,80 @@
+import { resolve } from "node:path";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Notes } from "../reducers/notes.ts";
+import { NotesCopy } from "../store/notes-copy.ts";
+import { RankedIndex } from "../store/ranked-index.ts";
+import type { SessionRef } from "../store/records.ts";
+import type { Store } from "../store/store.ts";
+import { awaited, StoreWorker } from "../store/worker-client.ts";
+import { configPath } from "./config-file.ts";
+import type { Runtime } from "./runtime.ts";
+
+/** The most that quitting waits for the store. What it misses is derived again later. */
+const SHUTDOWN_WAIT_MS = 1000;
+
+export function sessionRefOf({ sessionManager }: ExtensionContext): SessionRef {
+  const file = sessionManager.getSessionFile();
+  return { id: sessionManager.getSessionId(), file: file && resolve(file) };
+}
+
+/** Owns the store's worker, and copies the session's notes and retired history to it. */
+export class StoreKeeper {
+  readonly store: Store;
+  readonly #runtime: Runtime;
+  readonly #worker = new StoreWorker(resolve(configPath("ledger.sqlite")));
+  readonly #notes = new NotesCopy(this.#worker);
+  /** A session that never had a note stays out of the store. */
+  #hadNotes = false;
+  #lastCopy: Promise<void> | undefined;
+  #indexedCut: object | undefined;
+
+  constructor(runtime: Runtime, current: () => ExtensionContext | undefined) {
+    this.#runtime = runtime;
+    const worker = this.#worker;
+    this.store = {
+      counts: () => awaited(this.#copyNotes(current()).then(() => worker.call("counts"))),
+      missingSessions: (activeId) => awaited(worker.call("missingSessions", activeId)),
+      prune: (activeId, listedIds) => awaited(worker.call("prune", activeId, listedIds)),
+      cachedResponses: (sessionId, queryKey) => awaited(worker.call("cachedResponses", sessionId, queryKey)),
+      cacheResponse: (response, file) =>
+        awaited(worker.call("cacheResponse", { id: response.sessionId, file: file && resolve(file) }, response)),
+      rankedIndex: new RankedIndex(worker),
+    };
+  }
+
+  /** Also remembers that there were some, so that a move to a branch with none clears their copy. */
+  notesOf(ctx: ExtensionContext): Notes {
+    const { notes } = this.#runtime.ledger(ctx).state;
+    this.#hadNotes ||= notes.size > 0;
+    return notes;
+  }
+
+  copyChangedNotes(ctx: ExtensionContext): void {
+    if (!this.#notes.holds(this.notesOf(ctx))) void this.#copyNotes(ctx);
+  }
+
+  async catchUp(ctx: ExtensionContext): Promise<void> {
+    this.copyChangedNotes(ctx);
+    if (!this.#runtime.settings.rankedHistorySearch || !this.#runtime.notesActive(ctx)) return;
+    const ledger = this.#runtime.ledger(ctx);
+    const cut = ledger.branch.cuts.at(-1);
+    if (cut === this.#indexedCut) return;
+    await this.store.rankedIndex.update(sessionRefOf(ctx), ledger);
+    this.#indexedCut = cut;
+  }
+
+  async close(): Promise<void> {
+    const deadline = AbortSignal.timeout(SHUTDOWN_WAIT_MS);
+    const within = (work: Promise<void> | undefined) => work && awaited(work, deadline).catch(() => {});
+    await within(this.#lastCopy);
+    await within(this.#worker.close());
+  }
+
+  async #copyNotes(ctx: ExtensionContext | undefined): Promise<void> {
+    if (!ctx?.sessionManager.getSessionFile()) return;
+    const notes = this.notesOf(ctx);
+    if (!this.#hadNotes) return;
+    this.#lastCopy = this.#notes.update(sessionRefOf(ctx), notes);
+    await this.#lastCopy;
+  }
+}

@@ -1,0 +1,193 @@
+// What Pi and the model are told of the five tools. What the tools do is loaded when they are needed.
+
+import type { AgentToolResult, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { TSchema } from "@sinclair/typebox";
+import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
+import { Type } from "../events/typebox.ts";
+import { deferred } from "../host/lazily.ts";
+import type { Runtime } from "../host/runtime.ts";
+import type { Settings } from "../host/settings.ts";
+import type { Parts } from "../parts.ts";
+import type { Call } from "./answers.ts";
+import type * as History from "./history.ts";
+import type * as ManageContext from "./manage-context.ts";
+import type * as Notes from "./notes.ts";
+import type * as WindowTools from "./window-tools.ts";
+
+const manageContext = deferred<typeof ManageContext>(() => require("./manage-context.ts"));
+const notes = deferred<typeof Notes>(() => require("./notes.ts"));
+const history = deferred<typeof History>(() => require("./history.ts"));
+const windowTools = deferred<typeof WindowTools>(() => require("./window-tools.ts"));
+
+const ACTIONS = {
+  manage: ["list", "stats", "hide", "unhide", "remove", "summarize", "fold", "pin", "unpin", "restore", "reset"],
+  notes: ["write", "append", "read", "list", "search"],
+  history: ["list_windows", "list", "search", "read"],
+} as const;
+
+/** A tool's grammar has a schema for each action that is declared here, and for no other. */
+export type ActionSchemas<Tool extends keyof typeof ACTIONS> = Record<(typeof ACTIONS)[Tool][number], TSchema>;
+
+const text = Type.String();
+const integer = Type.Integer();
+const flag = Type.Boolean();
+
+/** The form of a string enum that every provider accepts. */
+function choice(values: readonly string[], description?: string): TSchema {
+  return Type.String({ enum: values, ...(description && { description }) });
+}
+
+/** An object whose fields are all optional. `Type.Partial` gives the same, but copies every schema inside. */
+function fields(properties: Record<string, TSchema>): TSchema {
+  return Type.Unsafe({ type: "object", properties });
+}
+
+function scopeParameters({ projectHistory }: Settings): Record<string, TSchema> {
+  if (!projectHistory) return {};
+  return {
+    scope: choice(
+      ["session", "project"],
+      "project: read-only, exact text, in this directory's other saved sessions, newest first. Also to read a hit.",
+    ),
+    session_id: Type.String({ description: "One session of the project." }),
+  };
+}
+
+function originOutput({ projectHistory }: Settings): Record<string, TSchema> {
+  return projectHistory ? { session_id: text, session_name: text, date: text } : {};
+}
+
+function callOf(
+  id: string,
+  signal: AbortSignal | undefined,
+  onUpdate: ((update: AgentToolResult<unknown>) => void) | undefined,
+  ctx: ExtensionContext,
+): Call {
+  return { id, ctx, signal, progress: (text) => onUpdate?.({ content: [{ type: "text", text }], details: {} }) };
+}
+
+export function manageContextTool(runtime: Runtime): ToolDefinition {
+  return {
+    name: MANAGE_CONTEXT,
+    label: "Manage context",
+    description:
+      "Shrink your context. list numbers the messages and names the largest. hide, remove and summarize take finished turns; " +
+      "fold turns tool exchanges into a short log, also in this turn; pin prevents folding. Undo: unhide, restore (range: its id), reset.",
+    parameters: Type.Object({
+      action: choice(ACTIONS.manage),
+      range: Type.Optional(Type.String({ description: "3-10,14 or all" })),
+      limit: Type.Optional(integer),
+      model: Type.Optional(Type.String({ description: "provider/id" })),
+    }),
+    // Calls in one reply then act in the order written, and a summary never races a hide of its sources.
+    executionMode: "sequential",
+    prepareArguments: (raw) => manageContext().parseManageRequest(raw),
+    execute: (id, raw, ...rest) => manageContext().callManageContext(runtime, raw, callOf(id, ...rest)),
+  };
+}
+
+function notesOutput(settings: Settings): TSchema {
+  const note = { ...originOutput(settings), path: text };
+  const lines = { start_line: integer, stop_line: integer, total_lines: integer, next_start_line: integer };
+  const matches = Type.Array(fields({ line_number: integer, line: text }));
+  return fields({
+    file: Type.Union([Type.Null(), fields({ ...note, content: text, ...lines })]),
+    files: Type.Array(fields({ ...note, updated_at: text, matches })),
+    truncated: flag,
+    warnings: Type.Array(text),
+  });
+}
+
+export function notesTool(parts: Parts): ToolDefinition {
+  const { runtime } = parts;
+  return {
+    name: NOTES,
+    label: "Notes",
+    description:
+      "Private notes that outlive the context window. Save a checkpoint (task, state, decisions, next steps) here before new_context. No arguments: help.",
+    parameters: fields({
+      action: choice(ACTIONS.notes),
+      path: text,
+      text,
+      query: text,
+      start_line: integer,
+      stop_line: integer,
+      ...scopeParameters(runtime.settings),
+    }),
+    outputSchema: notesOutput(runtime.settings),
+    executionMode: "sequential",
+    prepareArguments: (raw) => notes().parseNotesRequest(runtime, raw) ?? {},
+    execute: (id, raw, ...rest) => notes().callNotes(parts, raw, callOf(id, ...rest)),
+  };
+}
+
+function historyOutput(settings: Settings): TSchema {
+  const window = { ...originOutput(settings), window_id: text };
+  const item = { ...window, item_id: text, role: text, tool_name: text };
+  return fields({
+    windows: Type.Array(fields({ ...window, item_count: integer })),
+    items: Type.Array(fields({ ...item, truncated_content: text, content_chars: integer, match_offset: integer })),
+    item: Type.Union([
+      Type.Null(),
+      fields({ ...item, content: text, total_chars: integer, next_offset_chars: integer }),
+    ]),
+    search_mode: text,
+    truncated: flag,
+    next_offset: integer,
+    ...((settings.rankedHistorySearch || settings.projectHistory) && { warnings: Type.Array(text) }),
+  });
+}
+
+export function historyTool(parts: Parts, hasPeers = false): ToolDefinition {
+  const { runtime } = parts;
+  const search = runtime.settings.rankedHistorySearch
+    ? "search ranks past windows' user messages and replies by words; with role tool or a live window_id it takes exact text"
+    : "search takes exact text";
+  return {
+    name: HISTORY,
+    label: "History",
+    description: `Find and read anything earlier in this session, also what is folded or in past windows. ${search}; read takes an item_id. No arguments: help.`,
+    parameters: fields({
+      action: choice(ACTIONS.history),
+      query: text,
+      item_id: text,
+      window_id: text,
+      role: text,
+      recent_first: flag,
+      offset: integer,
+      offset_chars: integer,
+      ...(hasPeers && { agent_name: text }),
+      ...scopeParameters(runtime.settings),
+    }),
+    outputSchema: historyOutput(runtime.settings),
+    prepareArguments: (raw) => history().parseHistoryRequest(runtime, raw) ?? {},
+    execute: (id, raw, ...rest) => history().callHistory(parts, raw, callOf(id, ...rest)),
+  };
+}
+
+export function newContextTool({ runtime, windows }: Parts): ToolDefinition {
+  return {
+    name: NEW_CONTEXT,
+    label: "New context",
+    description:
+      "Continue in a fresh context window holding the user's messages and your checkpoint. Call right after a notes write.",
+    parameters: fields({ role: Type.String({ description: "Only if roles were listed" }) }),
+    outputSchema: Type.Object({ started: flag, message: text }),
+    executionMode: "sequential",
+    exposure: "model-only",
+    prepareArguments: (raw) => windowTools().parseRole(raw),
+    execute: async (_id, raw, _signal, _onUpdate, ctx) => windowTools().requestWindow(runtime, windows(), raw, ctx),
+  };
+}
+
+export function contextRemainingTool(runtime: Runtime): ToolDefinition {
+  const amount = Type.Union([Type.Number(), Type.Null()]);
+  return {
+    name: CONTEXT_REMAINING,
+    label: "Context remaining",
+    description: "Tokens left in this context window.",
+    parameters: Type.Object({}),
+    outputSchema: Type.Object({ contextWindow: amount, remainingTokens: amount, remainingPercent: amount }),
+    execute: async (_id, _raw, _signal, _onUpdate, ctx) => windowTools().reportRemaining(runtime, ctx),
+  };
+}

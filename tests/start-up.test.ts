@@ -1,0 +1,57 @@
+import fs, { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { startWithNeighbour } from "./peer-support/neighbour.ts";
+import { copyOfPackage, emit, manage, newContext, save, startPi } from "./support/harness.ts";
+
+/** Nothing then loads in the background until the test says so. */
+function holdTimers() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => vi.useRealTimers());
+}
+
+/** Gives a function that lists the source files which Pi's loader has read since. */
+function watchLoading() {
+  const { mock } = vi.spyOn(fs, "readFileSync");
+  onTestFinished(() => vi.restoreAllMocks());
+  return () => [...new Set(mock.calls.flatMap(([path]) => /\/src\/(.*\.ts)$/.exec(path)?.[1] ?? []))];
+}
+
+test("a new session starts, and sends its first request, on a few files and no ledger", async () => {
+  holdTimers();
+  const loaded = watchLoading();
+  const pi = await startPi({ ui: false });
+  expect(loaded().length).toBeLessThanOrEqual(18);
+  let atRequest;
+  await pi.prompt("go", () => {
+    atRequest = loaded();
+    return "ok";
+  });
+  expect(atRequest.length).toBeLessThanOrEqual(21);
+  expect(atRequest).not.toContain("projections/ledger.ts");
+  expect(loaded()).toContain("projections/ledger.ts");
+});
+
+test("a session goes on when the package's files are removed under it", async () => {
+  holdTimers();
+  const packageRoot = copyOfPackage();
+  const pi = await startPi({ packageRoot });
+  await vi.runAllTimersAsync();
+  vi.useRealTimers();
+  rmSync(join(packageRoot, "src"), { recursive: true });
+
+  await pi.prompt("one", emit("ALPHA", 500), "ok");
+  await pi.prompt("two", manage("hide", "2"), save("PLAN"), newContext(), "done");
+  expect(pi.results.filter((result) => result.isError)).toEqual([]);
+  expect(pi.events.map(({ type }) => type)).toEqual(["hidden", "note_written", "rolled_over"]);
+  expect((await pi.use("history", { query: "ALPHA" })).value.items).not.toEqual([]);
+  await pi.command("/ledger brief");
+  expect(pi.told.at(-1)).toContain("PLAN");
+});
+
+test("an extension that loaded first is offered a service that it can copy and inspect", async () => {
+  const { neighbour } = await startWithNeighbour({ first: true });
+  const { service } = neighbour.sharing;
+  expect("createChild" in service).toBe(true);
+  expect({ ...service }.describe(neighbour.ctx).agentName).toBe("/root");
+});
