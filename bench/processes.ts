@@ -1,11 +1,19 @@
-// Times whole `pi` processes, from launch through one request to exit, with and without the package.
-import { spawnSync } from "node:child_process";
+// Times whole `pi` processes with the package, and with no extension at all. The model answers at once, over HTTP.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { PACKAGE_ROOT } from "../tests/support/real-pi.ts";
+import { text } from "node:stream/consumers";
+import { modelServer, providers } from "../tests/package/support/model-server.ts";
+import { PACKAGE_ROOT, writeFiles } from "../tests/support/real-pi.ts";
 import { generate, rollOver, rules } from "./sessions.ts";
-import { median } from "./timing.ts";
+import { medians } from "./timing.ts";
+
+const NODE_ARGUMENTS = [
+  ...["--require", join(import.meta.dirname, "peak-memory.cjs")],
+  ...[join(PACKAGE_ROOT, "node_modules/.bin/pi"), "--model", "scripted/m1"],
+];
 
 /** One entry in ten is an event. */
 function busySession(cwd) {
@@ -21,37 +29,60 @@ function busySession(cwd) {
   );
 }
 
-export function comparePi({ resume, runs }) {
+/** `drive(child)` gives the times of its own milestones. Each result is counted from the launch. */
+async function launch(home, args, drive) {
+  const env = { PATH: process.env.PATH, HOME: home, PI_CODING_AGENT_DIR: home, PI_OFFLINE: "1", PI_TELEMETRY: "0" };
+  const start = performance.now();
+  const child = spawn(process.execPath, [...NODE_ARGUMENTS, ...args], { cwd: home, env, stdio: Array(4).fill("pipe") });
+  const [milestones, errors, kilobytes, [status]] = await Promise.all([
+    drive(child),
+    text(child.stderr),
+    text(child.stdio[3]),
+    once(child, "exit"),
+  ]);
+  if (status !== 0 || errors) throw new Error(`pi failed: ${errors}`);
+  const times = Object.entries({ ...milestones, exit: performance.now() }).map(([name, at]) => [name, at - start]);
+  return { ...Object.fromEntries(times), megabytes: Number(kilobytes) / 1024 };
+}
+
+/** Pi answers its first command once every extension has loaded and the session has started. */
+async function untilReady({ stdin, stdout }) {
+  stdin.write('{"type":"get_state"}\n');
+  let output = "";
+  while (!output.includes('"command":"get_state"')) output += await once(stdout, "data");
+  const ready = performance.now();
+  stdin.end();
+  return { ready };
+}
+
+/**
+ * Medians for each side, in milliseconds from the launch: `ready` for a prompt over RPC; and for `pi -p`, until its
+ * `request` reaches the model and until its `exit`.
+ */
+export async function comparePi({ resume, runs, packageRoot = PACKAGE_ROOT }) {
   const home = mkdtempSync(join(tmpdir(), "ledger-bench-"));
   const file = join(home, "session.jsonl");
   const saved = resume && busySession(home);
-  const env = { PATH: process.env.PATH, HOME: home, PI_CODING_AGENT_DIR: home, PI_OFFLINE: "1", PI_TELEMETRY: "0" };
-  const common = [
-    "-e",
-    join(import.meta.dirname, "one-request.ts"),
-    "--model",
-    "scripted/m1",
-    ...(resume ? ["--session", file] : []),
-    "-p",
-    "go",
-  ];
-  const run = (extensions) => {
+  const server = modelServer(() => "ok");
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  writeFiles(home, { "models.json": providers(server.address().port, { window: 1_000_000 }) });
+
+  async function untilRequest({ stdin }) {
+    stdin.end();
+    await once(server, "request");
+    return { request: performance.now() };
+  }
+  async function run(extensions) {
+    const args = [...extensions, ...(resume ? ["--session", file] : [])];
     if (resume) writeFileSync(file, saved);
-    const start = performance.now();
-    const { output, status } = spawnSync(join(PACKAGE_ROOT, "node_modules/.bin/pi"), [...extensions, ...common], {
-      cwd: home,
-      env,
-      stdio: ["ignore", "pipe", "pipe", "pipe"],
-    });
-    if (status !== 0 || output[2].length > 0) throw new Error(`pi failed: ${output[2]}`);
-    return { ms: performance.now() - start, megabytes: Number(output[3]) / 1024 };
-  };
+    const { ready } = await launch(home, [...args, "--mode", "rpc"], untilReady);
+    return { ready, ...(await launch(home, [...args, "-p", "go"], untilRequest)) };
+  }
   // The first pair fills Pi's compile cache. After it the two take turns, so that drift touches both alike.
-  const pairs = Array.from({ length: runs + 1 }, () => [run([]), run(["-e", PACKAGE_ROOT])]).slice(1);
+  const pairs = [];
+  while (pairs.length <= runs) pairs.push([await run([]), await run(["-e", packageRoot])]);
+  server.close();
   rmSync(home, { recursive: true });
-  const middle = (side) => ({
-    ms: median(pairs.map((pair) => pair[side].ms)),
-    megabytes: median(pairs.map((pair) => pair[side].megabytes)),
-  });
+  const middle = (side) => medians(pairs.slice(1).map((pair) => pair[side]));
   return { bare: middle(0), ours: middle(1), events: resume ? saved.split('"context-ledger"').length - 1 : 0 };
 }

@@ -1,6 +1,6 @@
 // Generated sessions for the benchmarks.
 import { encode } from "../src/events/codec.ts";
-import { LEDGER_TYPE } from "../src/events/schema.ts";
+import { LEDGER_TYPE } from "../src/events/names.ts";
 
 const MODEL = { api: "scripted", provider: "scripted", model: "m1" };
 const NOTHING = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };

@@ -2,6 +2,7 @@
 import { table } from "../src/replay/terminal.ts";
 import { hooksPerRequest, rareHooks, resume, rolloverWait, toolActions, twoHashPassesMs } from "./in-process.ts";
 import { comparePi } from "./processes.ts";
+import { medians } from "./timing.ts";
 
 const SIZES = [
   ["90 live", 90, 0],
@@ -15,14 +16,23 @@ const print = (rows) => console.log(`${table(rows, [1, 2, 3, 4, 5]).join("\n")}\
 
 async function measure(live, retired) {
   const pi = await resume(live, retired);
-  const measured = {
-    hashing: await twoHashPassesMs(pi),
-    hooks: await hooksPerRequest(pi),
-    tools: await toolActions(pi),
-  };
+  const measured = { hooks: await hooksPerRequest(pi), tools: await toolActions(pi) };
   Object.assign(measured.hooks, await rareHooks(pi));
   await pi.stop();
   return measured;
+}
+
+/** One session's figure can be half as much again as the next one's, so the sizes take turns over several. */
+async function handlersAt900Messages(retiredSizes) {
+  const rounds = retiredSizes.map(() => []);
+  for (let round = 0; round < 7; round++) {
+    for (const [index, retired] of retiredSizes.entries()) {
+      const pi = await resume(900, retired);
+      rounds[index].push({ hashing: await twoHashPassesMs(pi), ms: (await hooksPerRequest(pi)).all });
+      await pi.stop();
+    }
+  }
+  return rounds.map(medians);
 }
 
 // The first size would otherwise pay for compiling what all of them run.
@@ -37,16 +47,22 @@ for (const kind of ["hooks", "tools"]) {
   print([[`${kind}, median ms`, ...SIZES.map(([name]) => name)], ...rows]);
 }
 
+const [none, some, tenfold] = await handlersAt900Messages([0, 900, 9000]);
 const rollover = await rolloverWait(900, 9000);
-const start = comparePi({ resume: false, runs: 15 });
-const resumed = comparePi({ resume: true, runs: 7 });
+const start = await comparePi({ resume: false, runs: 61 });
+const resumed = await comparePi({ resume: true, runs: 15 });
+const sides = ({ ours, bare }, figure) => [ours[figure], bare[figure]];
 const targets = [
-  ["our handlers per request / two SHA-256 passes (ms)", sizes[1].hooks.all, sizes[1].hashing, 0.2],
-  ["the same with 9,000 retired entries / with none (ms)", sizes[3].hooks.all, sizes[1].hooks.all, 1.5],
-  ["the same with 9,000 retired entries / with 900 (ms)", sizes[3].hooks.all, sizes[2].hooks.all, 1.5],
-  ["warm start-up / bare Pi (ms)", start.ours.ms, start.bare.ms, 1.1],
-  [`resuming 50,000 entries, ${resumed.events} events / bare Pi (ms)`, resumed.ours.ms, resumed.bare.ms, 1.25],
-  ["the same, peak memory (MB)", resumed.ours.megabytes, resumed.bare.megabytes, 1.25],
+  ["our handlers per request / two SHA-256 passes (ms)", none.ms, none.hashing, 0.2],
+  ["the same with 9,000 retired entries / with none (ms)", tenfold.ms, none.ms, 1.5],
+  ["the same with 9,000 retired entries / with 900 (ms)", tenfold.ms, some.ms, 1.5],
+  ["warm start-up / bare Pi (ms)", ...sides(start, "ready"), 1.1],
+  ["  pi -p, until its request", ...sides(start, "request")],
+  ["  pi -p, until its exit", ...sides(start, "exit")],
+  [`resuming 50,000 entries, ${resumed.events} events / bare Pi (ms)`, ...sides(resumed, "ready"), 1.25],
+  ["  pi -p, until its request", ...sides(resumed, "request"), 1.25],
+  ["  pi -p, until its exit", ...sides(resumed, "exit")],
+  ["  pi -p, peak memory (MB)", ...sides(resumed, "megabytes"), 1.25],
   [`a rollover (${rollover.summaries} model calls) / an ordinary turn (ms)`, rollover.rollover, rollover.ordinary, 2],
 ];
 const missed = ([, ours, base, most]) => ours / base > most;
@@ -54,11 +70,8 @@ print([
   ["", "ours", "base", "ratio", "at most", ""],
   ...targets.map((target) => {
     const [name, ours, base, most] = target;
-    return [
-      name,
-      ...[ours, base, ours / base, most].map((amount) => amount.toFixed(2)),
-      missed(target) ? "MISSED" : "met",
-    ];
+    const aim = most ? [most.toFixed(2), missed(target) ? "MISSED" : "met"] : ["", ""];
+    return [name, ours.toFixed(2), base.toFixed(2), (ours / base).toFixed(3), ...aim];
   }),
 ]);
 process.exitCode = targets.some(missed) || rollover.summaries > 0 ? 1 : 0;

@@ -2,6 +2,11 @@ export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
+/** The median of each field. */
+export function medians(samples) {
+  return Object.fromEntries(Object.keys(samples[0]).map((name) => [name, median(samples.map((each) => each[name]))]));
+}
+
 export async function medianMs(work, times = 9) {
   const took = [];
   for (let index = 0; index < times; index++) {

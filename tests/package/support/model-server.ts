@@ -1,5 +1,14 @@
 // A scripted model that speaks OpenAI's chat completions.
 import { createServer } from "node:http";
+import { PRICES } from "../../support/scripted-model.ts";
+
+/** The `models.json` that points a host at the server. */
+export function providers(port, { window = 200_000, models = [{ id: "m1" }, { id: "m2" }] }) {
+  const defaults = { input: ["text"], cost: PRICES, contextWindow: window, maxTokens: 4096 };
+  const baseUrl = `http://127.0.0.1:${port}/v1`;
+  const listed = models.map((model) => ({ ...defaults, name: model.id, ...model }));
+  return { providers: { scripted: { baseUrl, apiKey: "none", api: "openai-completions", models: listed } } };
+}
 
 const contentOf = ({ content }) =>
   typeof content === "string" ? content : (content ?? []).map((block) => block.text ?? "").join("\n");

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { writeFiles } from "../../support/real-pi.ts";
 import { installHost } from "./install.ts";
-import { providers } from "./rpc-host.ts";
+import { providers } from "./model-server.ts";
 
 // OMP has no offline switch and probes for model servers as it starts, so it runs where only loopback exists.
 const UNSHARE = ["unshare", "--net", ...(process.getuid?.() === 0 ? [] : ["--map-root-user"])];

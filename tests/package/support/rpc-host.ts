@@ -8,17 +8,10 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import { writeFiles } from "../../support/real-pi.ts";
-import { PRICES, textOf } from "../../support/scripted-model.ts";
-import { modelServer, pairingFaults } from "./model-server.ts";
+import { textOf } from "../../support/scripted-model.ts";
+import { modelServer, pairingFaults, providers } from "./model-server.ts";
 
 const PROBE = fileURLToPath(new URL("probe.ts", import.meta.url));
-
-export function providers(port, { window = 200_000, models = [{ id: "m1" }, { id: "m2" }] }) {
-  const defaults = { input: ["text"], cost: PRICES, contextWindow: window, maxTokens: 4096 };
-  const baseUrl = `http://127.0.0.1:${port}/v1`;
-  const listed = models.map((model) => ({ ...defaults, name: model.id, ...model }));
-  return { providers: { scripted: { baseUrl, apiKey: "none", api: "openai-completions", models: listed } } };
-}
 
 /** The `launch` for a Pi of any version. `agentDir` is one that a package was installed into. */
 export const launchPi =
