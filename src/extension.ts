@@ -1,10 +1,9 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type * as Idling from "./host/idle-hooks.ts";
 import { deferred, lazily, loadAhead } from "./host/lazily.ts";
 import { Loadout } from "./host/loadout.ts";
 import type * as Projection from "./host/projection-hooks.ts";
 import { Runtime } from "./host/runtime.ts";
-import { watchSession } from "./host/session-hooks.ts";
 import { connectStore } from "./host/store-hooks.ts";
 import type * as Turns from "./host/turn-hooks.ts";
 import type * as Windowing from "./host/windows.ts";
@@ -13,8 +12,7 @@ import { succeedPredecessors } from "./interop/predecessors.ts";
 import type { Parts } from "./parts.ts";
 import { IS_FULL_HOST } from "./pi.ts";
 import type * as Repairing from "./projections/repair.ts";
-import { contextRemainingTool, manageContextTool, newContextTool } from "./tools/declarations.ts";
-import { offerRecallTools } from "./tools/recall.ts";
+import { contextRemainingTool, manageContextTool, newContextTool, offerRecallTools } from "./tools/declarations.ts";
 import { registerUi, withRenderers } from "./ui/register.ts";
 
 // Pi's start waits for the imports above, so they only declare things. What does the work is deferred.
@@ -23,6 +21,17 @@ const repairing = deferred<typeof Repairing>(() => require("./projections/repair
 const turns = deferred<typeof Turns>(() => require("./host/turn-hooks.ts"));
 const windowing = deferred<typeof Windowing>(() => require("./host/windows.ts"));
 const idling = deferred<typeof Idling>(() => require("./host/idle-hooks.ts"));
+
+/** Keeps the settings current, and says once which saved events could not be read. */
+function watchSession(runtime: Runtime): void {
+  const open = (_event: unknown, ctx: ExtensionContext): void => {
+    runtime.reloadSettings(ctx);
+    if (!runtime.isBlank(ctx)) runtime.tellOnce(ctx, runtime.journal.skipped(ctx));
+  };
+  runtime.pi.on("session_start", open);
+  runtime.pi.on("session_tree", open);
+  runtime.pi.on("before_agent_start", (_event, ctx) => runtime.reloadSettings(ctx));
+}
 
 function applyProjection(runtime: Runtime): void {
   const { pi } = runtime;

@@ -21,13 +21,13 @@ test("a new session starts, and sends its first request, on a few files and no l
   holdTimers();
   const loaded = watchLoading();
   const pi = await startPi({ ui: false });
-  expect(loaded().length).toBeLessThanOrEqual(18);
+  expect(loaded().length).toBeLessThanOrEqual(16);
   let atRequest;
   await pi.prompt("go", () => {
     atRequest = loaded();
     return "ok";
   });
-  expect(atRequest.length).toBeLessThanOrEqual(21);
+  expect(atRequest.length).toBeLessThanOrEqual(19);
   expect(atRequest).not.toContain("projections/ledger.ts");
   expect(loaded()).toContain("projections/ledger.ts");
 });

@@ -1,11 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type * as Jsonc from "jsonc-parser";
 import { getAgentDir } from "../pi.ts";
 
 /** Loaded on first use: most users have neither file. */
-const jsonc = (): typeof Jsonc => createRequire(import.meta.url)("jsonc-parser");
+const jsonc = (): typeof Jsonc => require("jsonc-parser");
 
 export type JsonObject = Record<string, unknown>;
 

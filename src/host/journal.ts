@@ -11,6 +11,9 @@ import { LEDGER_TYPE } from "../events/names.ts";
 import type { LedgerEvent } from "../events/schema.ts";
 import type { Translator } from "../projections/branch.ts";
 import { Ledger } from "../projections/ledger.ts";
+import { oneLine } from "../projections/text.ts";
+
+const MAX_PROBLEMS_SHOWN = 5;
 
 type Session = Pick<ExtensionContext, "sessionManager">;
 
@@ -39,6 +42,16 @@ export class Journal {
     }
     this.#ledger = new Ledger(session.getSessionId(), this.#translators).advance(session.getBranch());
     return this.#ledger;
+  }
+
+  /** Lines for the user on the saved events that could not be read. */
+  skipped(session: Session): string[] {
+    const { problems } = this.read(session).branch;
+    const lines = problems
+      .slice(0, MAX_PROBLEMS_SHOWN)
+      .map(({ entryId, problem }) => oneLine(`Skipped the event in entry ${entryId}: ${problem}.`, 200));
+    const more = problems.length - lines.length;
+    return more > 0 ? [...lines, `Skipped ${more} more. pi-ledger check lists them.`] : lines;
   }
 
   /** Appends, and only then applies: if the write throws, nothing has changed. */

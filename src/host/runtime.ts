@@ -45,6 +45,8 @@ export class Runtime {
     IS_FULL_HOST ? this.pi.getSettings().compaction : undefined;
   /** Whether another extension's scripts can call a tool that Pi does not list as active. */
   servedToScripts: (ctx: ExtensionContext, tool: string) => boolean = () => false;
+  /** Whether there are other agents to name. `history` declares `agent_name` only then, so others pay nothing for it. */
+  hasPeers: (ctx: ExtensionContext) => boolean = () => false;
   readonly #reported = new Set<string>();
   readonly #journal = lazily(() => new (journaling().Journal)(this.pi, this.translators));
   #used = false;

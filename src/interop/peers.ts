@@ -2,8 +2,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { deferred, lazily } from "../host/lazily.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Parts } from "../parts.ts";
-import { declareAgentNameWhile } from "../tools/recall.ts";
-import { SHARING_AVAILABLE_CHANNEL, SHARING_REQUEST_CHANNEL } from "./context-sharing.mjs";
+import type * as Contract from "./context-sharing.mjs";
 import { connectPcc } from "./pcc/channels.ts";
 import type * as Report from "./peer-report.ts";
 import type * as Peering from "./sharing/peer.ts";
@@ -11,6 +10,8 @@ import type { Peer } from "./sharing/peer.ts";
 import type * as Sharing from "./sharing/service.ts";
 import type * as Routing from "./sharing/sources.ts";
 
+// An `import` of this JavaScript would go through Node's own loader, which is slower to start.
+const { SHARING_AVAILABLE_CHANNEL, SHARING_REQUEST_CHANNEL }: typeof Contract = require("./context-sharing.mjs");
 const peering = deferred<typeof Peering>(() => require("./sharing/peer.ts"));
 const routing = deferred<typeof Routing>(() => require("./sharing/sources.ts"));
 const sharing = deferred<typeof Sharing>(() => require("./sharing/service.ts"));
@@ -55,7 +56,7 @@ export function connectPeers(parts: Parts): void {
   sources.notes.push((request, call) => routing().answerNotes(peer(), request, call));
   sources.history.push((request, call) => routing().answerHistory(peer(), request, call));
   runtime.capabilityReports.push((ctx) => report().peerReport(peer(), ctx));
-  declareAgentNameWhile(runtime, (ctx) => runtime.settings.shareSubagentContext || hasLinks(ctx));
+  runtime.hasPeers = (ctx) => runtime.settings.shareSubagentContext || hasLinks(ctx);
   offerSharing(runtime, peer);
   pi.on("session_tree", () => peer.ifMade()?.links.forget());
   pi.on("before_agent_start", (event, ctx) => {

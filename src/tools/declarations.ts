@@ -165,6 +165,30 @@ export function historyTool(parts: Parts, hasPeers = false): ToolDefinition {
   };
 }
 
+/** `notes` and `history` declare only what the settings and links allow, so they are offered again when those change. */
+export function offerRecallTools(parts: Parts): void {
+  const { runtime, offer } = parts;
+  const { pi } = runtime;
+  let hasPeers = false;
+  const declared = (): string =>
+    `${runtime.settings.projectHistory} ${runtime.settings.rankedHistorySearch} ${hasPeers}`;
+  let offered: string;
+  const offerBoth = (): void => {
+    offered = declared();
+    offer(notesTool(parts));
+    offer(historyTool(parts, hasPeers));
+  };
+  offerBoth();
+  runtime.settingsListeners.push((ctx) => {
+    hasPeers = runtime.hasPeers(ctx);
+    if (declared() === offered) return;
+    // Registering makes Pi switch on every tool that --tools names, also one that was switched off since.
+    const active = pi.getActiveTools();
+    offerBoth();
+    pi.setActiveTools(active);
+  });
+}
+
 export function newContextTool({ runtime, windows }: Parts): ToolDefinition {
   return {
     name: NEW_CONTEXT,
