@@ -1,8 +1,9 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { decideAutoFold } from "../decisions/auto-fold.ts";
-import { needsSeal, type PlannedCut, planAnchor, planSeal } from "../decisions/cuts.ts";
+import { type PlannedCut, planAnchor } from "../decisions/cuts.ts";
 import type { Facts } from "../decisions/facts.ts";
 import { type Announcement, decideNotice, decideReminder, decideRoleList } from "../decisions/notices.ts";
+import { foldAndSeal } from "../decisions/upkeep.ts";
 import { measure } from "../projections/usage.ts";
 import { messageFor } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
@@ -20,11 +21,9 @@ export function announce(
   return undefined;
 }
 
-/** Says whether it folded. */
-export function autoFold(runtime: Runtime, ctx: ExtensionContext, facts: Facts, sealing = false): boolean {
+export function autoFold(runtime: Runtime, ctx: ExtensionContext, facts: Facts, sealing = false): void {
   const fold = runtime.settings.autoFold ? decideAutoFold(runtime.ledger(ctx), facts, sealing) : undefined;
   if (fold) runtime.journal.append(ctx, fold);
-  return fold !== undefined;
 }
 
 export function notice(
@@ -73,12 +72,8 @@ export function foldAndCut(
   mayCut: boolean,
 ): PlannedCut | undefined {
   const { settings } = runtime;
-  const anchor = mayCut && !settings.normalCompaction ? planAnchor(runtime.ledger(ctx)) : undefined;
-  if (anchor) return anchor;
-
-  autoFold(runtime, ctx, facts);
-  const due = mayCut && settings.autoFold && needsSeal(runtime.ledger(ctx), facts.limits);
-  const seal = due ? planSeal(runtime.ledger(ctx), facts) : undefined;
-  // The seal breaks the cache, so whatever else can fold goes with it.
-  return seal && autoFold(runtime, ctx, facts, true) ? planSeal(runtime.ledger(ctx), facts) : seal;
+  const ledger = runtime.ledger(ctx);
+  const anchor = mayCut && !settings.normalCompaction ? planAnchor(ledger) : undefined;
+  if (anchor || !settings.autoFold) return anchor;
+  return foldAndSeal(ledger, facts, (fold) => runtime.journal.append(ctx, fold), mayCut);
 }

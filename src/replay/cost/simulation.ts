@@ -1,8 +1,9 @@
 import { decideAutoFold } from "../../decisions/auto-fold.ts";
-import { needsSeal, planCarried, planSeal } from "../../decisions/cuts.ts";
+import { planCarried } from "../../decisions/cuts.ts";
 import type { Facts, Limits } from "../../decisions/facts.ts";
 import { limitsOf } from "../../decisions/limits.ts";
 import { type Announcement, decideNotice, decideReminder } from "../../decisions/notices.ts";
+import { foldAndSeal } from "../../decisions/upkeep.ts";
 import { encode } from "../../events/codec.ts";
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
@@ -121,16 +122,9 @@ class Simulation {
   #upkeep(runGoesOn: boolean): void {
     const { ledger } = this;
     const facts = this.#facts;
-    this.#record(decideAutoFold(ledger, facts));
-    const planned = needsSeal(ledger, facts.limits) && planSeal(ledger, facts);
-    if (planned) {
-      const fold = decideAutoFold(ledger, facts, true);
-      this.#record(fold);
-      const seal = fold ? planSeal(ledger, facts) : planned;
-      if (seal) this.#compact(seal);
-      return;
-    }
-    if (!runGoesOn || measure(ledger).tokens > facts.limits.threshold) return;
+    const seal = foldAndSeal(ledger, facts, (fold) => this.#record(fold));
+    if (seal) this.#compact(seal);
+    if (seal || !runGoesOn || measure(ledger).tokens > facts.limits.threshold) return;
     const turn = { taskBoundaryTokens: 0, cleanToolResults: false };
     const due = [this.#notice(false), decideReminder(ledger, measure(ledger), facts.limits, turn)];
     for (const announcement of due) this.#announce(announcement);
