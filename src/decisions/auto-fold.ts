@@ -48,10 +48,17 @@ function recentExchanges(exchanges: readonly Unit[], maxTokens: number): Unit[] 
     });
 }
 
+/** Gives the test for an exchange that may fold unasked. Pins, skills and the checkpoint never do. */
+export function foldsUnasked(ledger: Ledger): (unit: Unit) => boolean {
+  const { view } = ledger;
+  const checkpointAt = checkpointOf(ledger)?.replyAt;
+  return (unit) => canFold(view, unit) && !loadsSkill(unit) && unit.items[0].position !== checkpointAt;
+}
+
 function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens: number): Tiers {
   const { view } = ledger;
   const newest = newestExchange(view);
-  const checkpointAt = checkpointOf(ledger)?.replyAt;
+  const mayFold = foldsUnasked(ledger);
   const kept = exchanges.filter((unit) => !view.fates.has(unit));
   const lately = exchanges.slice(-LATELY_EXCHANGES);
   const latelyFrom = exchanges.length > LATELY_EXCHANGES ? (lately[0]?.items[0].position ?? 0) : 0;
@@ -66,8 +73,7 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   ]);
   const tiers: Tiers = { stale: [], inUse: [], wanted: [] };
   for (const unit of kept) {
-    if (unit === newest || !canFold(view, unit) || loadsSkill(unit) || unit.items[0].position === checkpointAt)
-      continue;
+    if (unit === newest || !mayFold(unit)) continue;
     if (wanted.has(unit)) tiers.wanted.push(unit);
     else tiers[inUse.has(unit) ? "inUse" : "stale"].push(unit);
   }

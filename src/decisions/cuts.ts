@@ -1,7 +1,7 @@
 import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/brief.ts";
-import { callResults, isExchange, type Unit } from "../projections/context.ts";
+import { callResults, type Unit } from "../projections/context.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { textOf } from "../projections/messages.ts";
 import { checkpointOf } from "../projections/notes.ts";
@@ -9,8 +9,7 @@ import { isNoteWrite } from "../projections/observations.ts";
 import { writeSeal } from "../projections/seal.ts";
 import { CHARS_PER_TOKEN, sum, tokensOfText } from "../projections/text.ts";
 import { lastReply, measure } from "../projections/usage.ts";
-import { isPinned } from "../projections/view.ts";
-import { loadsSkill } from "../projections/working-set.ts";
+import { foldsUnasked } from "./auto-fold.ts";
 import type { Facts, Limits } from "./facts.ts";
 import { newestExchange } from "./manage.ts";
 
@@ -107,14 +106,8 @@ export function needsSeal(ledger: Ledger, limits: Limits): boolean {
 function sealPoint(ledger: Ledger, facts: Facts, maxTailTokens: number): Unit | undefined {
   const { view } = ledger;
   const { units, activeFrom, cut } = view.context;
-  const checkpointAt = checkpointOf(ledger)?.replyAt;
   // The seal's text repeats pins, skills and the checkpoint, so they need not hold the cut back.
-  const inUse = (unit: Unit): boolean =>
-    isExchange(unit) &&
-    !view.fates.has(unit) &&
-    !isPinned(view.rules, unit) &&
-    !loadsSkill(unit) &&
-    unit.items[0].position !== checkpointAt;
+  const inUse = foldsUnasked(ledger);
   const last = newestExchange(view) ?? view.context.items[activeFrom - 1]?.unit;
   let tail = sum(units, (unit) => unit.tokens);
   for (const unit of units) {
