@@ -1,24 +1,17 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { PCC_ROOT } from "../peer-support/pcc.ts";
 import { startPi } from "../support/harness.ts";
-import { PACKAGE_ROOT, writeFiles } from "../support/real-pi.ts";
+import { writeFiles } from "../support/real-pi.ts";
+import { installPacked } from "./support/install.ts";
 
 const OLD_NAME = "@howaboua/pi-notes-compaction";
-const prefix = realpathSync(mkdtempSync(join(tmpdir(), "ledger-sharing-")));
+let prefix;
 const installed = (name) => join(prefix, "node_modules", name);
 
 beforeAll(() => {
-  const npm = (cwd, ...args) => execFileSync("npm", args, { cwd, encoding: "utf8" });
-  const pack = (root) => JSON.parse(npm(root, "pack", "--json", "--pack-destination", prefix))[0].filename;
-  const ours = pack(PACKAGE_ROOT);
-  writeFiles(prefix, { "package.json": { private: true } });
-  // As Pi installs packages: side by side, and without their peers.
-  const packages = [`./${ours}`, `${OLD_NAME}@file:./${ours}`, `./${pack(PCC_ROOT)}`];
-  npm(prefix, "install", "--legacy-peer-deps", "--no-audit", "--no-fund", ...packages);
+  prefix = installPacked((ours, pack) => [`${OLD_NAME}@file:${ours}`, pack(PCC_ROOT)]).folder;
 });
 afterAll(() => rmSync(prefix, { recursive: true, force: true }));
 

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PACKAGE_ROOT } from "../../support/real-pi.ts";
@@ -8,7 +8,7 @@ const npm = (cwd, ...args) => execFileSync("npm", args, { cwd, encoding: "utf8",
 
 function install(folder, ...args) {
   writeFileSync(join(folder, "package.json"), '{"private":true}');
-  npm(folder, "install", "--ignore-scripts", "--no-audit", "--no-fund", ...args);
+  npm(folder, "install", "--no-audit", "--no-fund", ...args);
   return join(folder, "node_modules");
 }
 
@@ -18,15 +18,20 @@ export function installHost(...specs) {
   const complete = join(folder, "complete");
   if (!existsSync(complete)) {
     mkdirSync(folder, { recursive: true });
-    install(folder, ...specs);
+    install(folder, "--ignore-scripts", ...specs);
     writeFileSync(complete, "");
   }
   return join(folder, "node_modules");
 }
 
-/** This package as a user gets it: packed, and with no peers. Gives the folder to remove and the package in it. */
-export function installPacked() {
-  const folder = mkdtempSync(join(tmpdir(), "ledger-packed-"));
-  const [{ filename }] = JSON.parse(npm(PACKAGE_ROOT, "pack", "--json", "--pack-destination", folder));
-  return { folder, path: join(install(folder, "--legacy-peer-deps", `./${filename}`), "pi-context-ledger") };
+/**
+ * This package as Pi installs it: packed, and with no peers. Gives the folder to remove and the package in it.
+ * `beside(tarball, pack)` names more packages for the same folder.
+ */
+export function installPacked(beside = () => []) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "ledger-packed-")));
+  const pack = (root) => `./${JSON.parse(npm(root, "pack", "--json", "--pack-destination", folder))[0].filename}`;
+  const ours = pack(PACKAGE_ROOT);
+  const modules = install(folder, "--legacy-peer-deps", ours, ...beside(ours, pack));
+  return { folder, path: join(modules, "pi-context-ledger") };
 }
