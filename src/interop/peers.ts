@@ -18,22 +18,17 @@ const sharing = deferred<typeof Sharing>(() => require("./sharing/service.ts"));
 const report = deferred<typeof Report>(() => require("./peer-report.ts"));
 
 /** Stands for an object that is made when someone first looks at it. */
-function standIn(made: () => object): object {
-  return new Proxy(
-    {},
-    {
-      get: (_target, key) => Reflect.get(made(), key),
-      has: (_target, key) => Reflect.has(made(), key),
-      ownKeys: () => Reflect.ownKeys(made()),
-      getOwnPropertyDescriptor: (_target, key) => Reflect.getOwnPropertyDescriptor(made(), key),
-    },
-  );
+function standIn(make: () => object): object {
+  const target = {};
+  const fill = lazily(() => Object.assign(target, make()));
+  // Every operation first asks the handler for its trap. It gets none, and goes on to the filled target.
+  return new Proxy(target, new Proxy({}, { get: () => void fill() }));
 }
 
 function offerSharing(runtime: Runtime, peer: () => Peer): void {
   const { pi } = runtime;
   // The first offer is made at every start, and seldom has a listener.
-  const service = standIn(lazily(() => sharing().sharingService(peer())));
+  const service = standIn(() => sharing().sharingService(peer()));
   const offer = (): void => {
     if (!runtime.windowsYielded) pi.events.emit(SHARING_AVAILABLE_CHANNEL, service);
   };
