@@ -107,5 +107,5 @@ export default async function contextLedger(pi: ExtensionAPI): Promise<void> {
   if (IS_FULL_HOST) serveFullHost(parts);
   else (await import("./interop/limited-host.ts")).serveLimitedHost(parts);
   registerUi(parts);
-  loadAhead(pi);
+  loadAhead(runtime);
 }

@@ -1,4 +1,4 @@
-import fs, { rmSync } from "node:fs";
+import fs, { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startWithNeighbour } from "./peer-support/neighbour.ts";
@@ -32,7 +32,7 @@ test("a new session starts, and sends its first request, on a few files and no l
   expect(loaded()).toContain("projections/ledger.ts");
 });
 
-test("a session goes on when the package's files are removed under it", async () => {
+test("rules, notes, windows and commands go on when the package's files are removed under them", async () => {
   holdTimers();
   const packageRoot = copyOfPackage();
   const pi = await startPi({ packageRoot });
@@ -49,9 +49,31 @@ test("a session goes on when the package's files are removed under it", async ()
   expect(pi.told.at(-1)).toContain("PLAN");
 });
 
-test("an extension that loaded first is offered a service that it can copy and inspect", async () => {
+test("a dependency that is missing is named at once and at each use, and a reload recovers", async () => {
+  holdTimers();
+  const packageRoot = copyOfPackage();
+  const [modules, away] = ["node_modules", "away"].map((name) => join(packageRoot, name));
+  renameSync(modules, away);
+  const pi = await startPi({ packageRoot });
+  await vi.runAllTimersAsync();
+  vi.useRealTimers();
+  const cause = expect.stringMatching(/could not load.*Cannot find module 'immer'.*\/reload/);
+  expect(pi.told).toEqual([cause]);
+
+  renameSync(away, modules);
+  expect(await pi.use("notes", { action: "list" })).toMatchObject({ isError: true, text: cause });
+  expect(pi.problems.length).toBeGreaterThan(0);
+  for (const problem of pi.problems.splice(0)) expect(problem).toEqual(cause);
+
+  await pi.session.reload();
+  expect((await pi.use("notes", { action: "list" })).value).toEqual({ files: [] });
+});
+
+test("an extension that loaded first is offered a service that behaves as a plain object", async () => {
   const { neighbour } = await startWithNeighbour({ first: true });
   const { service } = neighbour.sharing;
   expect("createChild" in service).toBe(true);
   expect({ ...service }.describe(neighbour.ctx).agentName).toBe("/root");
+  service.describe = () => "wrapped";
+  expect(Object.freeze(service).describe()).toBe("wrapped");
 });

@@ -1,4 +1,5 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Runtime } from "./runtime.ts";
 
 /** By then Pi has drawn its screen, or sent its first request, and is waiting for the user or the model. */
 export const AFTER_START_MS = 250;
@@ -15,6 +16,21 @@ export function lazily<Value>(make: () => Value): Lazy<Value> {
 }
 
 const notYetLoaded: (() => unknown)[] = [];
+/** Pi's loader keeps the half-loaded modules of a failed load, so nothing that loads after one can be trusted. */
+let loadFailure: Error | undefined;
+
+function loadOrFail<Module>(load: () => Module): Module {
+  if (loadFailure) throw loadFailure;
+  try {
+    return load();
+  } catch (cause) {
+    const why = String(cause).split("\n", 1)[0];
+    loadFailure = new Error(`The package could not load (${why}). Repair or reinstall it, then run /reload.`, {
+      cause,
+    });
+    throw loadFailure;
+  }
+}
 
 /**
  * A module of ours that Pi's start does not wait for. Give it `() => require(...)`, never `import()`: renderers and
@@ -22,14 +38,14 @@ const notYetLoaded: (() => unknown)[] = [];
  * when they share one.
  */
 export function deferred<Module>(load: () => Module): () => Module {
-  const module = lazily(load);
+  const module = lazily(() => loadOrFail(load));
   notYetLoaded.push(module);
   return module;
 }
 
 /**
  * Runs work after a delay, in place of any that is still waiting. It neither keeps Pi alive nor outlives the session.
- * A failure is dropped, since from a timer it would end Pi: give it only work that is done again when it is needed.
+ * A failure is dropped, since from a timer it would end Pi: give it only work whose failure shows elsewhere too.
  */
 export function backgroundTimer(pi: ExtensionAPI): (delayMs: number, work: () => unknown) => void {
   let timer: NodeJS.Timeout | undefined;
@@ -42,15 +58,18 @@ export function backgroundTimer(pi: ExtensionAPI): (delayMs: number, work: () =>
 }
 
 /**
- * Loads the deferred modules while Pi is waiting anyway, with a pause after each. So no first use is slow, and a
- * running session does not depend on files that an update or a removal of the package may change.
+ * Loads the deferred modules while Pi is waiting anyway, with a pause after each. So no first use is slow, and an update
+ * of the package does not mix its new modules with a running session's old ones.
  */
-export function loadAhead(pi: ExtensionAPI): void {
-  const later = backgroundTimer(pi);
-  const loadNext = (): void => {
-    if (notYetLoaded.length === 0) return;
-    later(0, loadNext);
-    notYetLoaded.shift()?.();
+export function loadAhead(runtime: Runtime): void {
+  const later = backgroundTimer(runtime.pi);
+  const loadNext = (ctx: ExtensionContext): void => {
+    try {
+      notYetLoaded.shift()?.();
+      if (notYetLoaded.length > 0) later(0, () => loadNext(ctx));
+    } catch (error) {
+      runtime.tell(ctx, (error as Error).message, "error");
+    }
   };
-  pi.on("session_start", () => later(AFTER_START_MS, loadNext));
+  runtime.pi.on("session_start", (_event, ctx) => later(AFTER_START_MS, () => loadNext(ctx)));
 }
