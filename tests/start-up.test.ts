@@ -1,7 +1,8 @@
-import fs, { renameSync, rmSync } from "node:fs";
+import fs, { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startWithNeighbour } from "./peer-support/neighbour.ts";
+import { databaseOf } from "./store-support/sessions.ts";
 import { copyOfPackage, emit, manage, newContext, save, startPi } from "./support/harness.ts";
 
 /** Nothing then loads in the background until the test says so. */
@@ -67,6 +68,13 @@ test("a dependency that is missing is named at once and at each use, and a reloa
 
   await pi.session.reload();
   expect((await pi.use("notes", { action: "list" })).value).toEqual({ files: [] });
+});
+
+test("a Pi keeps the database of the agent folder that it started in", async () => {
+  const [first, second] = [await startPi(), await startPi()];
+  await first.prompt("go", save("PLAN"), "ok");
+  await first.command("/notes");
+  expect([first, second].map((pi) => existsSync(databaseOf(pi)))).toEqual([true, false]);
 });
 
 test("an extension that loaded first is offered a service that behaves as a plain object", async () => {

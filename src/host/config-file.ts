@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, resolve } from "node:path";
 import type * as Jsonc from "jsonc-parser";
 import { getAgentDir } from "../pi.ts";
 
@@ -10,7 +10,7 @@ export type JsonObject = Record<string, unknown>;
 
 /** Where users of pi-notes-compaction already keep these files. */
 export function configPath(name: string): string {
-  return join(getAgentDir(), "notes-compaction", name);
+  return resolve(getAgentDir(), "notes-compaction", name);
 }
 
 export function isJsonObject(value: unknown): value is JsonObject {

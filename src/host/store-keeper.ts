@@ -6,7 +6,6 @@ import { RankedIndex } from "../store/ranked-index.ts";
 import type { SessionRef } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import { awaited, StoreWorker } from "../store/worker-client.ts";
-import { configPath } from "./config-file.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** The most that quitting waits for the store. What it misses is derived again later. */
@@ -21,16 +20,18 @@ export function sessionRefOf({ sessionManager }: ExtensionContext): SessionRef {
 export class StoreKeeper {
   readonly store: Store;
   readonly #runtime: Runtime;
-  readonly #worker = new StoreWorker(resolve(configPath("ledger.sqlite")));
-  readonly #notes = new NotesCopy(this.#worker);
+  readonly #worker: StoreWorker;
+  readonly #notes: NotesCopy;
   /** A session that never had a note stays out of the store. */
   #hadNotes = false;
   #lastCopy: Promise<void> | undefined;
   #indexedCut: object | undefined;
 
-  constructor(runtime: Runtime, current: () => ExtensionContext | undefined) {
+  constructor(runtime: Runtime, path: string, current: () => ExtensionContext | undefined) {
+    const worker = new StoreWorker(path);
     this.#runtime = runtime;
-    const worker = this.#worker;
+    this.#worker = worker;
+    this.#notes = new NotesCopy(worker);
     this.store = {
       counts: () => awaited(this.#copyNotes(current()).then(() => worker.call("counts"))),
       missingSessions: (activeId) => awaited(worker.call("missingSessions", activeId)),
