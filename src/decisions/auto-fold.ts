@@ -62,14 +62,13 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   const kept = exchanges.filter((unit) => !view.fates.has(unit));
   const lately = exchanges.slice(-LATELY_EXCHANGES);
   const latelyFrom = exchanges.length > LATELY_EXCHANGES ? (lately[0]?.items[0].position ?? 0) : 0;
-  const folded = exchanges.filter((unit) => view.fates.get(unit)?.kind === "folded");
   const wanted = new Set([
     ...kept.filter((unit) => (view.rules.restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom),
-    ...fetchedAgain(lately, folded),
+    ...fetchedAgain(view, lately),
   ]);
   const inUse = new Set([
     ...recentExchanges(exchanges, budgetTokens / 4),
-    ...workingSet(exchanges, kept, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
+    ...workingSet(view.context, exchanges, kept, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
   ]);
   const tiers: Tiers = { stale: [], inUse: [], wanted: [] };
   for (const unit of kept) {

@@ -1,7 +1,8 @@
 import { HISTORY, NOTES } from "../events/names.ts";
 import type { ToolCall } from "../events/pi-types.ts";
-import { callResults, type Unit } from "./context.ts";
+import { type Context, callResults, type Unit } from "./context.ts";
 import { type Invocation, invocationsOf, pathOf, textOf } from "./messages.ts";
+import type { View } from "./view.ts";
 
 const PRINTS_FILES = /^(cat|bat|sed|awk|nl|head|tail|less|more|type|Get-Content)$/i;
 const SEARCHES_FILES = /^(grep|rg|git|Select-String)$/i;
@@ -91,10 +92,18 @@ export function loadsSkill(unit: Unit): boolean {
   return traitsOf(unit).files.some((file) => file.name === "SKILL.md" && file.how === "read");
 }
 
+const foldedFetches = new WeakMap<View, Set<string>>();
+
 /** Among `kept`, the exchanges that brought back something that had been folded. */
-export function fetchedAgain(kept: readonly Unit[], folded: readonly Unit[]): Unit[] {
-  const gone = new Set<string>();
-  for (const unit of folded) for (const fetch of traitsOf(unit).fetches) gone.add(fetch);
+export function fetchedAgain(view: View, kept: readonly Unit[]): Unit[] {
+  const gone =
+    foldedFetches.get(view) ??
+    new Set(
+      view.standIns.flatMap(({ kind, units }) =>
+        kind === "folded" ? units.flatMap((unit) => traitsOf(unit).fetches) : [],
+      ),
+    );
+  foldedFetches.set(view, gone);
   const readsHistory = (call: Invocation): boolean => call.name === HISTORY && call.arguments?.item_id !== undefined;
   return kept.filter(
     (unit) =>
@@ -103,33 +112,47 @@ export function fetchedAgain(kept: readonly Unit[], folded: readonly Unit[]): Un
   );
 }
 
-/** For each file, how many steps ago it was last used, and whether it was ever changed. */
-function fileActivity(exchanges: readonly Unit[]): Map<string, { idleSteps: number; changed: boolean }> {
-  const activity = new Map<string, { idleSteps: number; changed: boolean }>();
-  let idleSteps = 0;
-  for (let index = exchanges.length - 1; index >= 0; index--) {
-    let steps = 1;
-    for (const { name, how } of traitsOf(exchanges[index] as Unit).files) {
-      const file = activity.get(name) ?? { idleSteps, changed: false };
-      activity.set(name, file);
-      file.changed ||= how === "changed";
-      if (how === "changed") steps = STEPS_PER_EDIT;
+interface Activity {
+  /** By name: the step at which each file was last used, and whether it was ever changed. */
+  files: Map<string, { usedAt: number; changed: boolean }>;
+  steps: number;
+  /** Where counting resumes. The newest exchange may yet get more results, so it is counted again each time. */
+  newest: { index: number; stepsBefore: number };
+}
+
+const activities = new WeakMap<Context, Activity>();
+
+function fileActivity(context: Context, exchanges: readonly Unit[]): Activity {
+  const activity = activities.get(context) ?? { files: new Map(), steps: 0, newest: { index: 0, stepsBefore: 0 } };
+  activities.set(context, activity);
+  activity.steps = activity.newest.stepsBefore;
+  for (let { index } = activity.newest; index < exchanges.length; index++) {
+    const { files } = traitsOf(exchanges[index] as Unit);
+    activity.newest = { index, stepsBefore: activity.steps };
+    activity.steps += files.some(({ how }) => how === "changed") ? STEPS_PER_EDIT : 1;
+    for (const { name, how } of files) {
+      const changed = how === "changed" || activity.files.get(name)?.changed === true;
+      activity.files.set(name, { usedAt: activity.steps, changed });
     }
-    idleSteps += steps;
   }
   return activity;
 }
 
 /**
  * The exchanges among `kept` that hold current text of the files being worked on, however it was read, newest first
- * and within `maxTokens`. A model that loses this text edits from memory.
+ * and within `maxTokens`. A model that loses this text edits from memory. `exchanges` are all of the context's.
  */
-export function workingSet(exchanges: readonly Unit[], kept: readonly Unit[], maxTokens: number): Unit[] {
-  const activity = fileActivity(exchanges);
+export function workingSet(
+  context: Context,
+  exchanges: readonly Unit[],
+  kept: readonly Unit[],
+  maxTokens: number,
+): Unit[] {
+  const activity = fileActivity(context, exchanges);
   const replaced: string[] = [];
   const isNeeded = ({ name, path, how }: FileUse, tokens: number): boolean => {
-    const { idleSteps = 0, changed } = activity.get(name) ?? {};
-    const inUse = idleSteps <= (changed ? STEPS_IF_CHANGED + CHEAP_TO_KEEP / tokens : STEPS_IF_ONLY_READ);
+    const { usedAt = 0, changed } = activity.files.get(name) ?? {};
+    const inUse = activity.steps - usedAt <= (changed ? STEPS_IF_CHANGED + CHEAP_TO_KEEP / tokens : STEPS_IF_ONLY_READ);
     return inUse && how !== "searched" && !replaced.some((later) => later === path || later.endsWith(`/${path}`));
   };
   const chosen: Unit[] = [];
