@@ -1,10 +1,10 @@
 import type { EventOf } from "../events/schema.ts";
 import { timeOf } from "../projections/branch.ts";
 import { isExchange, type Unit } from "../projections/context.ts";
-import { logOf } from "../projections/fold-log.ts";
+import { gainOf } from "../projections/fold-log.ts";
 import type { Ledger } from "../projections/ledger.ts";
 import { checkpointOf } from "../projections/notes.ts";
-import { sum, tokensOfText } from "../projections/text.ts";
+import { sum } from "../projections/text.ts";
 import { growthOf, lastReply, measure, type Usage } from "../projections/usage.ts";
 import { fetchedAgain, loadsSkill, workingSet } from "../projections/working-set.ts";
 import type { Facts } from "./facts.ts";
@@ -30,10 +30,6 @@ interface Tiers {
   inUse: Unit[];
   /** Restored or fetched again. */
   wanted: Unit[];
-}
-
-function gainOf(unit: Unit): number {
-  return unit.tokens - tokensOfText(logOf(unit));
 }
 
 function recentExchanges(exchanges: readonly Unit[], maxTokens: number): Unit[] {
@@ -62,8 +58,9 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   const kept = exchanges.filter((unit) => !view.fates.has(unit));
   const lately = exchanges.slice(-LATELY_EXCHANGES);
   const latelyFrom = exchanges.length > LATELY_EXCHANGES ? (lately[0]?.items[0].position ?? 0) : 0;
+  const { restoredAt } = view.rules;
   const wanted = new Set([
-    ...kept.filter((unit) => (view.rules.restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom),
+    ...(restoredAt.size > 0 ? kept.filter((unit) => (restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom) : []),
     ...fetchedAgain(view, lately),
   ]);
   const inUse = new Set([

@@ -1,7 +1,7 @@
 import type { Unit } from "../projections/context.ts";
-import { logOf } from "../projections/fold-log.ts";
+import { gainOf } from "../projections/fold-log.ts";
 import { kindOf, rangeOf } from "../projections/listing.ts";
-import { formatNumber, tokensOfText } from "../projections/text.ts";
+import { formatNumber } from "../projections/text.ts";
 import { isPinned, type View } from "../projections/view.ts";
 import { canFold, newestExchange } from "./manage.ts";
 
@@ -23,11 +23,7 @@ export interface Situation {
 
 function actionsFor(view: View, unit: Unit, situation: Situation, newest: Unit | undefined): string[] {
   const finished = situation.promptArriving || (unit.items.at(-1)?.number ?? 0) < view.context.activeFrom;
-  const folds =
-    situation.canFold &&
-    unit !== newest &&
-    canFold(view, unit) &&
-    unit.tokens - tokensOfText(logOf(unit)) >= WORTHWHILE_TOKENS;
+  const folds = situation.canFold && unit !== newest && canFold(view, unit) && gainOf(unit) >= WORTHWHILE_TOKENS;
   const summarizes = finished && situation.canSummarize && unit.tokens >= WORTHWHILE_TOKENS;
   return [...(finished ? ["hide"] : []), ...(summarizes ? ["summarize"] : []), ...(folds ? ["fold"] : [])];
 }

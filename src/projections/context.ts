@@ -19,6 +19,17 @@ export interface Unit {
   readonly items: [Item, ...Item[]];
   readonly calls: readonly ToolCall[];
   tokens: number;
+  /** For `perUnit`. */
+  derived: Record<symbol, unknown>;
+}
+
+/** Computes a value once for each unit, and again if it gains a result. Every turn reads these, and a `WeakMap` is slower. */
+export function perUnit<Value>(derive: (unit: Unit) => Value): (unit: Unit) => Value {
+  const key = Symbol();
+  return (unit) => {
+    unit.derived[key] ??= derive(unit);
+    return unit.derived[key] as Value;
+  };
 }
 
 export function isExchange(unit: Unit): boolean {
@@ -76,10 +87,11 @@ export class Context {
 
   add(id: string, position: number, message: AgentMessage, heldByPi = true): void {
     const owner = this.#exchangeAnswered(message);
-    const unit = owner ?? ({ items: [], calls: callsOf(message), tokens: 0 } as unknown as Unit);
+    const unit = owner ?? ({ items: [], calls: callsOf(message), tokens: 0, derived: {} } as unknown as Unit);
     const item = { id, position, message, tokens: tokensOf(message), number: this.items.length + 1, unit };
     unit.items.push(item);
     unit.tokens += item.tokens;
+    unit.derived = {};
     if (!owner) this.units.push(unit);
     this.items.push(item);
     if (heldByPi) this.#hold(item);

@@ -1,7 +1,7 @@
 import type { ToolCall, ToolResultMessage } from "../events/pi-types.ts";
-import { callResults, type Unit } from "./context.ts";
+import { callResults, perUnit, type Unit } from "./context.ts";
 import { imagesOf, pathOf, textOf } from "./messages.ts";
-import { count, cut, fence, oneLine } from "./text.ts";
+import { count, cut, fence, oneLine, tokensOfText } from "./text.ts";
 
 /** Logs stay in every later request, so a line says just enough to choose what to read again. */
 const TARGET_CHARS = 40;
@@ -52,12 +52,8 @@ function outcomeOf(call: ToolCall, result: ToolResultMessage | undefined): strin
   return saysMore && output.length <= SHORT_OUTPUT_CHARS ? `ok: ${oneLine(output, SHORT_OUTPUT_CHARS)}` : "ok";
 }
 
-const logs = new WeakMap<Unit, { results: number; text: string }>();
-
 /** What stands for one folded exchange. It quotes no arguments as a call, so there is nothing to imitate. */
-export function logOf(unit: Unit): string {
-  const known = logs.get(unit);
-  if (known?.results === unit.items.length) return known.text;
+export const logOf = perUnit((unit): string => {
   const [reply] = unit.items;
   const said = textOf(reply.message).trim();
   const lines = callResults(unit).map(({ call, result }) => {
@@ -65,10 +61,11 @@ export function logOf(unit: Unit): string {
     const what = `${oneLine(String(call.name), TARGET_CHARS)} ${targetOf(call)}`.trim();
     return `${(result ?? reply).id} ${what} → ${outcomeOf(call, result?.message)}${input}`;
   });
-  const text = (said ? [`said: ${said}`, ...lines] : lines).join("\n").toWellFormed();
-  logs.set(unit, { results: unit.items.length, text });
-  return text;
-}
+  return (said ? [`said: ${said}`, ...lines] : lines).join("\n").toWellFormed();
+});
+
+/** The estimated tokens that folding this exchange takes off a request. */
+export const gainOf = perUnit((unit): number => unit.tokens - tokensOfText(logOf(unit)));
 
 /** Only a context's first log explains itself; the same words on every one would cost more than some logs. */
 export function logText(foldIds: readonly string[], units: readonly Unit[], first: boolean): string {

@@ -1,6 +1,6 @@
 import { HISTORY, NOTES } from "../events/names.ts";
 import type { ToolCall } from "../events/pi-types.ts";
-import { type Context, callResults, type Unit } from "./context.ts";
+import { type Context, callResults, perUnit, type Unit } from "./context.ts";
 import { type Invocation, invocationsOf, pathOf, textOf } from "./messages.ts";
 import type { View } from "./view.ts";
 
@@ -30,7 +30,6 @@ interface FileUse {
 }
 
 interface Traits {
-  results: number;
   files: FileUse[];
   /** Equal for two exchanges that asked the same thing and got as much back. */
   fetches: string[];
@@ -68,29 +67,22 @@ function filesOf(call: Invocation, output: string | undefined): FileUse[] {
   return [fileUse(path, "read", whole)];
 }
 
-const known = new WeakMap<Unit, Traits>();
-
-function traitsOf(unit: Unit): Traits {
-  const cached = known.get(unit);
-  if (cached?.results === unit.items.length) return cached;
+const traitsOf = perUnit((unit): Traits => {
   const pairs = callResults(unit);
   const fetchOf = (call: ToolCall, tokens: number): string[] =>
     tokens >= MIN_REFETCH_TOKENS ? [`${call.name} ${tokens} ${JSON.stringify(call.arguments)}`] : [];
-  const traits = {
-    results: unit.items.length,
+  return {
     files: pairs.flatMap(({ call, result }) => [
       ...filesOf(call, result && !result.message.isError ? textOf(result.message) : undefined),
       ...(result ? invocationsOf(result.message).flatMap((nested) => filesOf(nested, undefined)) : []),
     ]),
     fetches: pairs.flatMap(({ call, result }) => fetchOf(call, result?.tokens ?? 0)),
   };
-  known.set(unit, traits);
-  return traits;
-}
+});
 
-export function loadsSkill(unit: Unit): boolean {
-  return traitsOf(unit).files.some((file) => file.name === "SKILL.md" && file.how === "read");
-}
+export const loadsSkill = perUnit((unit): boolean =>
+  traitsOf(unit).files.some((file) => file.name === "SKILL.md" && file.how === "read"),
+);
 
 const foldedFetches = new WeakMap<View, Set<string>>();
 
