@@ -8,7 +8,7 @@ import { text } from "node:stream/consumers";
 import { modelServer, providers } from "../tests/package/support/model-server.ts";
 import { PACKAGE_ROOT, writeFiles } from "../tests/support/real-pi.ts";
 import { generate, rollOver, rules } from "./sessions.ts";
-import { medians } from "./timing.ts";
+import { fieldMedians } from "./timing.ts";
 
 const NODE_ARGUMENTS = [
   ...["--require", join(import.meta.dirname, "peak-memory.cjs")],
@@ -59,7 +59,7 @@ async function untilReady({ stdin, stdout }) {
  * Medians for each side, in milliseconds from the launch: `ready` for a prompt over RPC; and for `pi -p`, until its
  * `request` reaches the model and until its `exit`.
  */
-export async function comparePi({ resume, runs, packageRoot = PACKAGE_ROOT }) {
+export async function comparePi({ resume, runs }) {
   const home = mkdtempSync(join(tmpdir(), "ledger-bench-"));
   const file = join(home, "session.jsonl");
   const saved = resume && busySession(home);
@@ -80,9 +80,9 @@ export async function comparePi({ resume, runs, packageRoot = PACKAGE_ROOT }) {
   }
   // The first pair fills Pi's compile cache. After it the two take turns, so that drift touches both alike.
   const pairs = [];
-  while (pairs.length <= runs) pairs.push([await run([]), await run(["-e", packageRoot])]);
+  while (pairs.length <= runs) pairs.push([await run([]), await run(["-e", PACKAGE_ROOT])]);
   server.close();
   rmSync(home, { recursive: true });
-  const middle = (side) => medians(pairs.slice(1).map((pair) => pair[side]));
+  const middle = (side) => fieldMedians(pairs.slice(1).map((pair) => pair[side]));
   return { bare: middle(0), ours: middle(1), events: resume ? saved.split('"context-ledger"').length - 1 : 0 };
 }

@@ -2,7 +2,7 @@
 import { table } from "../src/replay/terminal.ts";
 import { hooksPerRequest, rareHooks, resume, rolloverWait, toolActions, twoHashPassesMs } from "./in-process.ts";
 import { comparePi } from "./processes.ts";
-import { medians } from "./timing.ts";
+import { fieldMedians } from "./timing.ts";
 
 const SIZES = [
   ["90 live", 90, 0],
@@ -32,7 +32,7 @@ async function handlersAt900Messages(retiredSizes) {
       await pi.stop();
     }
   }
-  return rounds.map(medians);
+  return rounds.map(fieldMedians);
 }
 
 // The first size would otherwise pay for compiling what all of them run.

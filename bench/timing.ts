@@ -2,8 +2,7 @@ export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
-/** The median of each field. */
-export function medians(samples) {
+export function fieldMedians(samples) {
   return Object.fromEntries(Object.keys(samples[0]).map((name) => [name, median(samples.map((each) => each[name]))]));
 }
 
