@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { modelServer, providers } from "../tests/package/support/model-server.ts";
+import { modelServer, providers } from "../tests/support/package/model-server.ts";
 import { PACKAGE_ROOT, writeFiles } from "../tests/support/real-pi.ts";
 import { generate, rollOver, rules } from "./sessions.ts";
 import { fieldMedians } from "./timing.ts";

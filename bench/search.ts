@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ask, assistant, databaseOf, exchange, rollover, user, writeSession } from "../tests/store-support/sessions.ts";
 import { RealPi } from "../tests/support/real-pi.ts";
+import { ask, assistant, databaseOf, exchange, rollover, user, writeSession } from "../tests/support/store/sessions.ts";
 import { median } from "./timing.ts";
 
 const MEGABYTES = Number(process.argv[2] ?? 50);

@@ -11,13 +11,13 @@ import { connectPeers } from "./interop/peers.ts";
 import { succeedPredecessors } from "./interop/predecessors.ts";
 import type { Parts } from "./parts.ts";
 import { IS_FULL_HOST } from "./pi.ts";
-import type * as Repairing from "./projections/repair.ts";
+import type * as Repairing from "./projections/request/repair.ts";
 import { contextRemainingTool, manageContextTool, newContextTool, offerRecallTools } from "./tools/declarations.ts";
 import { registerUi, withRenderers } from "./ui/register.ts";
 
 // Pi's start waits for the imports above, so they only declare things. What does the work is deferred.
 const projection = deferred<typeof Projection>(() => require("./host/projection-hooks.ts"));
-const repairing = deferred<typeof Repairing>(() => require("./projections/repair.ts"));
+const repairing = deferred<typeof Repairing>(() => require("./projections/request/repair.ts"));
 const turns = deferred<typeof Turns>(() => require("./host/turn-hooks.ts"));
 const windowing = deferred<typeof Windowing>(() => require("./host/windows.ts"));
 const idling = deferred<typeof Idling>(() => require("./host/idle-hooks.ts"));

@@ -1,15 +1,16 @@
 import type { EventOf } from "../events/schema.ts";
-import { timeOf } from "../projections/branch.ts";
-import { isExchange, type Unit } from "../projections/context.ts";
-import { gainOf } from "../projections/fold-log.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { checkpointOf } from "../projections/notes.ts";
+import { checkpointOf } from "../projections/recall/notes.ts";
+import { loadsSkill } from "../projections/record/file-uses.ts";
+import { gainOf } from "../projections/record/fold-log.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { isExchange, type Unit } from "../projections/session/transcript.ts";
+import { growthOf, lastReply, measure, type Usage } from "../projections/session/usage.ts";
 import { sum } from "../projections/text.ts";
-import { growthOf, lastReply, measure, type Usage } from "../projections/usage.ts";
-import { fetchedAgain, loadsSkill, workingSet } from "../projections/working-set.ts";
+import { cacheIsLost } from "./cache.ts";
 import type { Facts } from "./facts.ts";
+import { pressureLine } from "./limits.ts";
 import { canFold, foldEvent, newestExchange, withSize } from "./manage.ts";
-import { reminderLevels } from "./notices.ts";
+import { fetchedAgain, workingSet } from "./working-set.ts";
 
 /** Below this there is too little to save to be worth any risk. */
 const SMALL_CONTEXT_TOKENS = 40_000;
@@ -65,7 +66,7 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   ]);
   const inUse = new Set([
     ...recentExchanges(exchanges, budgetTokens / 4),
-    ...workingSet(view.context, exchanges, kept, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
+    ...workingSet(view.transcript, exchanges, kept, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
   ]);
   const tiers: Tiers = { stale: [], inUse: [], wanted: [] };
   for (const unit of kept) {
@@ -74,22 +75,6 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
     else tiers[inUse.has(unit) ? "inUse" : "stale"].push(unit);
   }
   return tiers;
-}
-
-/** True when the next request pays for its whole input whether or not we fold. */
-function cacheIsLost(ledger: Ledger, facts: Facts): boolean {
-  const { branch } = ledger;
-  const reply = lastReply(ledger);
-  if (!reply) return true;
-  let usedMs = reply.message.timestamp;
-  for (const entry of branch.entries.slice(reply.position + 1)) {
-    if (entry.type === "model_change") return true;
-    if (entry.type === "usage" && entry.kind === "cache_warm") usedMs = timeOf(entry);
-  }
-  return (
-    facts.nowMs - usedMs > facts.cacheLifeMs ||
-    branch.eventsAfter(reply.position).some(({ event }) => growthOf(event) !== 0)
-  );
 }
 
 /** Lets go of more only while the context would stay near its limit, and then enough for a long respite. */
@@ -121,7 +106,7 @@ function reasonToFold(
   if (lastReply(ledger)?.position === (checkpointOf(ledger)?.replyAt ?? -1)) return undefined;
   if (cacheIsLost(ledger, facts)) return "cold-cache";
   // A deep edit re-bills all that stays, bar the system prompt and the newest results, which are not cached yet.
-  const { systemTokens, units } = ledger.view.context;
+  const { systemTokens, units } = ledger.view.transcript;
   const uncachedTokens = (units.at(-1)?.tokens ?? 0) + (facts.arrivingTokens ?? 0);
   const rewrite = (usage.tokens - gain - (systemTokens + uncachedTokens) * usage.ratio) * (uncached - cached);
   // A run is expected to last half as long again. And a fold earns only until the next, which is about as far off as
@@ -147,14 +132,13 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): E
   const { limits, prices } = facts;
   const measured = measure(ledger);
   const usage = { ...measured, tokens: measured.tokens + (facts.arrivingTokens ?? 0) * measured.ratio };
-  // Ahead of the first reminder, so that a run which folding can keep small is never asked to stop.
-  const line = reminderLevels(limits).reminder * 0.95;
+  const line = pressureLine(limits);
   const pressed = usage.tokens >= line;
   const forced = pressed || sealing;
   const couldPay = usage.tokens >= Math.min(SMALL_CONTEXT_TOKENS, limits.budget / 5) && prices.uncached > 0;
   if (!facts.historyAvailable || !(forced || couldPay)) return undefined;
 
-  const exchanges = ledger.view.context.units.filter(isExchange);
+  const exchanges = ledger.view.transcript.units.filter(isExchange);
   if (justReset(ledger, exchanges) && usage.tokens < Math.min(limits.threshold, limits.budget)) return undefined;
 
   const tiers = sortIntoTiers(ledger, exchanges, limits.budget / usage.ratio);

@@ -1,8 +1,8 @@
-import type { Unit } from "../projections/context.ts";
-import { gainOf } from "../projections/fold-log.ts";
-import { kindOf, rangeOf } from "../projections/listing.ts";
+import { kindOf, rangeOf } from "../projections/recall/listing.ts";
+import { gainOf } from "../projections/record/fold-log.ts";
+import type { Unit } from "../projections/session/transcript.ts";
+import { isPinned, type View } from "../projections/session/view.ts";
 import { formatNumber } from "../projections/text.ts";
-import { isPinned, type View } from "../projections/view.ts";
 import { canFold, newestExchange } from "./manage.ts";
 
 const MAX_CANDIDATES = 5;
@@ -22,7 +22,7 @@ export interface Situation {
 }
 
 function actionsFor(view: View, unit: Unit, situation: Situation, newest: Unit | undefined): string[] {
-  const finished = situation.promptArriving || (unit.items.at(-1)?.number ?? 0) < view.context.activeFrom;
+  const finished = situation.promptArriving || (unit.items.at(-1)?.number ?? 0) < view.transcript.activeFrom;
   const folds = situation.canFold && unit !== newest && canFold(view, unit) && gainOf(unit) >= WORTHWHILE_TOKENS;
   const summarizes = finished && situation.canSummarize && unit.tokens >= WORTHWHILE_TOKENS;
   return [...(finished ? ["hide"] : []), ...(summarizes ? ["summarize"] : []), ...(folds ? ["fold"] : [])];
@@ -31,8 +31,8 @@ function actionsFor(view: View, unit: Unit, situation: Situation, newest: Unit |
 /** Lazily, so that asking whether there is any costs little. */
 export function* candidatesOf(view: View, situation: Situation): Generator<Candidate> {
   const newest = situation.promptArriving ? undefined : newestExchange(view);
-  const head = view.context.cut && view.context.units[0];
-  for (const unit of view.context.units) {
+  const head = view.transcript.cut && view.transcript.units[0];
+  for (const unit of view.transcript.units) {
     if (unit.tokens === 0 || view.fates.has(unit) || isPinned(view.rules, unit)) continue;
     // A user's short message is an instruction, and a brief is the task: neither is worth what it would free.
     const isTask = unit.items[0].message.role === "user" ? unit.tokens < WORTHWHILE_TOKENS : unit === head;

@@ -1,14 +1,14 @@
 import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
-import { briefChars, writeBrief, writeCarried } from "../projections/brief.ts";
-import { callResults, type Unit } from "../projections/context.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { textOf } from "../projections/messages.ts";
-import { checkpointOf } from "../projections/notes.ts";
-import { isNoteWrite } from "../projections/observations.ts";
-import { writeSeal } from "../projections/seal.ts";
+import { checkpointOf } from "../projections/recall/notes.ts";
+import { briefChars, writeBrief, writeCarried } from "../projections/record/brief.ts";
+import { writeSeal } from "../projections/record/seal.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { textOf } from "../projections/session/messages.ts";
+import { isNoteWrite } from "../projections/session/observations.ts";
+import { callResults, type Unit } from "../projections/session/transcript.ts";
+import { lastReply, measure } from "../projections/session/usage.ts";
 import { CHARS_PER_TOKEN, sum, tokensOfText } from "../projections/text.ts";
-import { lastReply, measure } from "../projections/usage.ts";
 import { foldsUnasked } from "./auto-fold.ts";
 import type { Facts, Limits } from "./facts.ts";
 import { newestExchange } from "./manage.ts";
@@ -38,14 +38,14 @@ export function firstUnseen(ledger: Ledger): number {
   if (hasNews) return reply.position;
   const isNews = ({ items: [item], tokens }: Unit): boolean =>
     item.position > reply.position && tokens > 0 && branch.eventsAt(item.position).length === 0;
-  return view.context.units.find(isNews)?.items[0].position ?? branch.entries.length;
+  return view.transcript.units.find(isNews)?.items[0].position ?? branch.entries.length;
 }
 
 /** The tail that a rollover at the budget keeps: Pi's usual amount, but a small part of a small budget. Never empty. */
 export function recentTail(ledger: Ledger, limits: Limits): number {
   let left = Math.min(limits.keepRecent, limits.budget / 10);
   let from = firstUnseen(ledger);
-  const { units } = ledger.view.context;
+  const { units } = ledger.view.transcript;
   for (const unit of units.slice(1).toReversed()) {
     left -= unit.tokens;
     if (left < 0 && unit !== units.at(-1)) break;
@@ -82,14 +82,14 @@ export function planRollover(
 
 /** Hands a cut that only the projection knows of over to Pi. */
 export function planAnchor({ view, branch }: Ledger): PlannedCut | undefined {
-  const { cut } = view.context;
-  if (!cut || cut.native || view.fates.has(view.context.units[0] as Unit)) return undefined;
+  const { cut } = view.transcript;
+  if (!cut || cut.native || view.fates.has(view.transcript.units[0] as Unit)) return undefined;
   return { event: { type: "anchored", by: "auto" }, text: cut.text, firstKeptId: branch.idAt(cut.keptFrom) };
 }
 
 /** After one of Pi's summaries. It takes at most half of the room left, so that it cannot set off the next one. */
 export function planCarried(ledger: Ledger, limits: Limits, ratio: number): EventOf<"carried"> | undefined {
-  const { cut, items, carried } = ledger.view.context;
+  const { cut, items, carried } = ledger.view.transcript;
   if (cut?.kind !== "summary" || carried || !items[0]) return undefined;
   const roomChars = ((limits.threshold / ratio - measure(ledger).tokens) / 2) * CHARS_PER_TOKEN;
   const bound = briefChars(limits.budget, ratio);
@@ -99,16 +99,16 @@ export function planCarried(ledger: Ledger, limits: Limits, ratio: number): Even
 
 /** Pi could not summarise what it now holds if this package were removed. */
 export function needsSeal(ledger: Ledger, limits: Limits): boolean {
-  const { unmanagedTokens } = ledger.view.context;
-  return ledger.view.fates.size > 0 && unmanagedTokens * measure(ledger).ratio > limits.window;
+  const { unmanagedTokens } = ledger.view.transcript;
+  return ledger.view.fates.size > 0 && unmanagedTokens * measure(ledger).ratio > limits.capacity;
 }
 
 function sealPoint(ledger: Ledger, facts: Facts, maxTailTokens: number): Unit | undefined {
   const { view } = ledger;
-  const { units, activeFrom, cut } = view.context;
+  const { units, activeFrom, cut } = view.transcript;
   // The seal's text repeats pins, skills and the checkpoint, so they need not hold the cut back.
   const inUse = foldsUnasked(ledger);
-  const last = newestExchange(view) ?? view.context.items[activeFrom - 1]?.unit;
+  const last = newestExchange(view) ?? view.transcript.items[activeFrom - 1]?.unit;
   let tail = sum(units, (unit) => unit.tokens);
   for (const unit of units) {
     const isHead = cut !== undefined && unit === units[0];
@@ -127,14 +127,14 @@ function sealTokens({ branch }: Ledger, windowTokens: number, budgetTokens: numb
 }
 
 export function planSeal(ledger: Ledger, facts: Facts): PlannedCut | undefined {
-  const { context } = ledger.view;
+  const { transcript } = ledger.view;
   const { ratio } = measure(ledger);
-  const windowTokens = facts.limits.window / ratio;
+  const windowTokens = facts.limits.capacity / ratio;
   const roomTokens = sealTokens(ledger, windowTokens, facts.limits.budget / ratio);
   const point = sealPoint(ledger, facts, windowTokens * 0.75 - Math.max(roomTokens, windowTokens / 4));
   if (!point) return undefined;
   const [{ id, position }] = point.items;
-  const dropped = sum(context.units.slice(0, context.units.indexOf(point)), (unit) => unit.tokens);
+  const dropped = sum(transcript.units.slice(0, transcript.units.indexOf(point)), (unit) => unit.tokens);
   // A seal that frees little would be needed again at once, and break the cache on every turn.
   if (dropped < windowTokens / 10) return undefined;
   const text = writeSeal(ledger, position, Math.floor(roomTokens * CHARS_PER_TOKEN));

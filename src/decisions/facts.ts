@@ -1,9 +1,10 @@
-import type { Prices } from "../projections/usage.ts";
+import type { Prices } from "../projections/session/usage.ts";
 
 /** In the provider's tokens. */
 export interface Limits {
-  window: number;
-  /** The window, or the smaller `contextBudget`. */
+  /** The most that the model takes. */
+  capacity: number;
+  /** The capacity, or the smaller `contextBudget`. */
   budget: number;
   /** Where Pi starts to compact. */
   threshold: number;

@@ -1,4 +1,4 @@
-import { pricesOf } from "../projections/usage.ts";
+import { pricesOf } from "../projections/session/usage.ts";
 import type { Facts, Limits } from "./facts.ts";
 
 /** Pi's defaults. */
@@ -29,16 +29,16 @@ export function limitsOf(
   compaction: CompactionSettings | undefined,
   contextBudget: number,
 ): Limits {
-  const window = model?.contextWindow || CONTEXT_WINDOW;
+  const capacity = model?.contextWindow || CONTEXT_WINDOW;
   const { reserveTokens = RESERVE_TOKENS, keepRecentTokens = KEEP_RECENT_TOKENS } = {
     ...compaction,
     ...compaction?.modelOverrides?.[`${model?.provider}/${model?.id}`],
   };
   return {
-    window,
-    budget: Math.min(window, contextBudget || window),
+    capacity,
+    budget: Math.min(capacity, contextBudget || capacity),
     // Whatever the reserve, Pi finds nothing to compact in less than the tail that it keeps.
-    threshold: Math.max(window - reserveTokens, Math.min(window, keepRecentTokens)),
+    threshold: Math.max(capacity - reserveTokens, Math.min(capacity, keepRecentTokens)),
     compacts: compaction?.enabled !== false,
     keepRecent: keepRecentTokens,
   };
@@ -52,4 +52,15 @@ export function cacheFactsOf(
     prices: pricesOf(model?.cost),
     cacheLifeMs: (model?.promptCache?.[retention] ?? UNKNOWN_CACHE_SECONDS) * 1000,
   };
+}
+
+/** 85% and 90% of the budget; of Pi's threshold instead, where that would leave no room to act on them. */
+export function reminderLevels({ budget, threshold }: Limits): { base: number; reminder: number; urgent: number } {
+  const base = budget * 0.9 <= threshold - Math.min(2000, budget * 0.02) ? budget : threshold;
+  return { base, reminder: base * 0.85, urgent: base * 0.9 };
+}
+
+/** Just ahead of the first reminder, so that a run which folding can keep small is never asked to stop. */
+export function pressureLine(limits: Limits): number {
+  return reminderLevels(limits).reminder * 0.95;
 }

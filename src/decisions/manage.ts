@@ -1,10 +1,10 @@
 import type { Actor, EventOf, RuleEvent } from "../events/schema.ts";
-import { isExchange, type Unit } from "../projections/context.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { rangeOf } from "../projections/listing.ts";
+import { rangeOf } from "../projections/recall/listing.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { isExchange, type Unit } from "../projections/session/transcript.ts";
+import { measure } from "../projections/session/usage.ts";
+import { isMarked, isPinned, managedTokens, type View } from "../projections/session/view.ts";
 import { clip, formatNumber } from "../projections/text.ts";
-import { measure } from "../projections/usage.ts";
-import { isMarked, isPinned, managedTokens, type View } from "../projections/view.ts";
 import { type Facts, isRefusal, type Refusal, refuse } from "./facts.ts";
 import { idsOf, type Selection, select } from "./selection.ts";
 
@@ -49,15 +49,15 @@ export function canFold(view: View, unit: Unit): boolean {
 }
 
 /** The newest exchange of the active turn, whose results the model may not have seen yet. */
-export function newestExchange({ context }: View): Unit | undefined {
-  const unit = context.units.findLast(isExchange);
-  return unit && unit.items[0].number >= context.activeFrom ? unit : undefined;
+export function newestExchange({ transcript }: View): Unit | undefined {
+  const unit = transcript.units.findLast(isExchange);
+  return unit && unit.items[0].number >= transcript.activeFrom ? unit : undefined;
 }
 
 /** The selection of hide, remove and summarize: finished turns only, and nothing that a summary stands for. */
 export function selectFinished(ledger: Ledger, by: Actor, range: string | undefined): Selection | Refusal {
   const { view } = ledger;
-  const { activeFrom } = view.context;
+  const { activeFrom } = view.transcript;
   const selection = select(ledger, by, range, activeFrom);
   if (isRefusal(selection)) return selection;
   if (
@@ -88,7 +88,7 @@ function takeOut(ledger: Ledger, { action, range, by }: RuleCommand): Change | R
 
 /** Undefined when all of the messages are still in the context. */
 function refuseCompacted(ledger: Ledger, subject: string, ids: readonly string[]): Refusal | undefined {
-  const held = new Set(ledger.view.context.items.map((item) => item.id));
+  const held = new Set(ledger.view.transcript.items.map((item) => item.id));
   const gone = ids.filter((id) => !held.has(id));
   if (gone.length === 0) return undefined;
   const more = gone.length > MAX_NAMED_IDS ? ` and ${gone.length - MAX_NAMED_IDS} more` : "";
@@ -122,8 +122,10 @@ function fold(ledger: Ledger, { range, by }: RuleCommand, facts: Facts): Change 
   const newest = newestExchange(view);
   // The agent's own call is the newest exchange, so `all` also spares the output that it has only just fetched.
   const fetched =
-    by === "agent" && newest ? view.context.units.findLast((unit) => isExchange(unit) && unit !== newest) : undefined;
-  const spared = fetched && fetched.items[0].number >= view.context.activeFrom ? fetched : newest;
+    by === "agent" && newest
+      ? view.transcript.units.findLast((unit) => isExchange(unit) && unit !== newest)
+      : undefined;
+  const spared = fetched && fetched.items[0].number >= view.transcript.activeFrom ? fetched : newest;
   const selection = select(ledger, by, range, spared?.items[0].number ?? Number.POSITIVE_INFINITY);
   if (isRefusal(selection)) return selection;
   if (newest && selection.units.includes(newest)) {
@@ -167,18 +169,18 @@ function cannotRestore(ledger: Ledger, id: string): Refusal {
 
 function restore(ledger: Ledger, { range, by }: RuleCommand): Change | Refusal {
   const id = range?.trim() ?? "";
-  const { context, rules, standIns } = ledger.view;
+  const { transcript, rules, standIns } = ledger.view;
   const changed =
     standIns.find((each) => each.kind === "summarized" && each.ruleId === id)?.units ??
-    context.units.filter((unit) => rules.folded.get(unit.items[0].id) === id);
+    transcript.units.filter((unit) => rules.folded.get(unit.items[0].id) === id);
   if (changed.length === 0) return cannotRestore(ledger, id);
   return { changed, event: { type: "restored", by, id, ids: changed.map((unit) => unit.items[0].id) } };
 }
 
 /** What was hidden before a compaction stays hidden: it cannot come back, and must not surface in a later brief. */
 function reset(ledger: Ledger, { by }: RuleCommand): Change {
-  const { context, rules, fates } = ledger.view;
-  const changed = context.units.filter((unit) => fates.has(unit) || isPinned(rules, unit));
+  const { transcript, rules, fates } = ledger.view;
+  const changed = transcript.units.filter((unit) => fates.has(unit) || isPinned(rules, unit));
   const ids = [...new Set([...idsOf(changed), ...rules.pinned])];
   return { changed, event: { type: "reset", by, ids } };
 }

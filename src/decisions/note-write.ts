@@ -1,5 +1,5 @@
 import type { EventOf } from "../events/schema.ts";
-import { ROOT_AGENT } from "../projections/notes.ts";
+import { ROOT_AGENT } from "../projections/recall/notes.ts";
 import { clip, formatNumber } from "../projections/text.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { type Refusal, refuse } from "./facts.ts";

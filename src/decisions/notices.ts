@@ -1,12 +1,13 @@
 import type { LedgerEvent } from "../events/schema.ts";
 import type { ReminderKind } from "../machines/reminders.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { notesAreFresh, noticesOf, remindersOf } from "../projections/machines.ts";
-import { textOf } from "../projections/messages.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { notesAreFresh, noticesOf, remindersOf } from "../projections/session/machines.ts";
+import { textOf } from "../projections/session/messages.ts";
+import type { Usage } from "../projections/session/usage.ts";
 import { formatNumber } from "../projections/text.ts";
-import type { Usage } from "../projections/usage.ts";
 import { candidateLines, candidatesOf, largestCandidates, type Situation } from "./candidates.ts";
 import type { Limits } from "./facts.ts";
+import { reminderLevels } from "./limits.ts";
 import { idsOf } from "./selection.ts";
 
 /** An event and, when the model is to be told, the message that it rides in. */
@@ -27,7 +28,7 @@ export function decideNotice(
   if (!usage.fresh) return undefined;
   const { view } = ledger;
   const { tokens } = usage;
-  const percent = (tokens * 100) / limits.window;
+  const percent = (tokens * 100) / limits.capacity;
   const level = Math.max(0, ...situation.percents.filter((each) => each <= percent));
   const hasCandidates = level > 0 && !candidatesOf(view, situation).next().done;
   const [action] = noticesOf(ledger).next({ type: "measured", level, hasCandidates }).actions;
@@ -39,7 +40,7 @@ export function decideNotice(
     level === Math.max(...situation.percents)
       ? "Use manage_context now on what you no longer need, then go on with the task."
       : "When convenient, inspect old messages with manage_context list.";
-  const used = `Context has reached ${level}% (${formatNumber(tokens)} of ${formatNumber(limits.window)} tokens).`;
+  const used = `Context has reached ${level}% (${formatNumber(tokens)} of ${formatNumber(limits.capacity)} tokens).`;
   const ids = idsOf(candidates.map(({ unit }) => unit));
   return {
     event: {
@@ -47,18 +48,12 @@ export function decideNotice(
       by: "auto",
       level,
       tokens,
-      cap: limits.window,
+      cap: limits.capacity,
       percent: Math.round(percent * 10) / 10,
       ids,
     },
     text: [`[Context manager] ${used} ${advice} Largest:`, ...candidateLines(candidates)].join("\n"),
   };
-}
-
-/** 85% and 90% of the budget; of Pi's threshold instead, where that would leave no room to act on them. */
-export function reminderLevels({ budget, threshold }: Limits): { base: number; reminder: number; urgent: number } {
-  const base = budget * 0.9 <= threshold - Math.min(2000, budget * 0.02) ? budget : threshold;
-  return { base, reminder: base * 0.85, urgent: base * 0.9 };
 }
 
 function reminderText(kind: ReminderKind, tokens: number, budget: number): string {
@@ -85,7 +80,7 @@ export function decideReminder(
   const reached = (["urgent", "reminder"] as const).find((kind) => tokens >= levels[kind]) ?? "none";
   const pastTaskBoundary =
     turn.cleanToolResults &&
-    limits.window > LARGE_WINDOW &&
+    limits.capacity > LARGE_WINDOW &&
     turn.taskBoundaryTokens > 0 &&
     tokens >= turn.taskBoundaryTokens;
   const notesFresh = notesAreFresh(ledger);
@@ -120,8 +115,8 @@ export function roleList(roles: Roles): Required<Announcement> {
 }
 
 export function decideRoleList({ view, branch }: Ledger, roles: Roles): Announcement | undefined {
-  const lastAt = branch.lastEvent("roles_listed", (view.context.cut?.keptFrom ?? 0) - 1)?.position;
-  const last = lastAt === undefined ? undefined : view.context.items.findLast((item) => item.position === lastAt);
+  const lastAt = branch.lastEvent("roles_listed", (view.transcript.cut?.keptFrom ?? 0) - 1)?.position;
+  const last = lastAt === undefined ? undefined : view.transcript.items.findLast((item) => item.position === lastAt);
   const shown = last?.unit && !view.fates.has(last.unit) ? textOf(last.message) : undefined;
   if (roles.length === 0 && shown === undefined) return undefined;
   const list = roleList(roles);

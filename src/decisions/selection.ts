@@ -1,7 +1,7 @@
 import type { Actor } from "../events/schema.ts";
-import type { Item, Unit } from "../projections/context.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { numbersAreStale } from "../projections/listing.ts";
+import { numbersAreStale } from "../projections/recall/listing.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import type { Item, Unit } from "../projections/session/transcript.ts";
 import { clip } from "../projections/text.ts";
 import { isRefusal, type Refusal, refuse } from "./facts.ts";
 
@@ -34,7 +34,7 @@ function parse(range: string, items: readonly Item[]): Item[] | Refusal {
 
 /** Resolves numbers to messages. `all` means the messages numbered below `allBelow`. */
 export function select(ledger: Ledger, by: Actor, range: string | undefined, allBelow: number): Selection | Refusal {
-  const { items, units } = ledger.view.context;
+  const { items, units } = ledger.view.transcript;
   if (!range?.trim()) return refuse("bad-range", `This action needs a range. ${EXAMPLE}`);
   if (range.length > MAX_RANGE_CHARS) {
     return refuse("bad-range", `The range is longer than ${MAX_RANGE_CHARS} characters. Split it over several calls.`);

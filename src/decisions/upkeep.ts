@@ -1,5 +1,5 @@
 import type { EventOf } from "../events/schema.ts";
-import type { Ledger } from "../projections/ledger.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { decideAutoFold } from "./auto-fold.ts";
 import { needsSeal, type PlannedCut, planSeal } from "./cuts.ts";
 import type { Facts } from "./facts.ts";

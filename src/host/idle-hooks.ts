@@ -1,8 +1,8 @@
 import type { ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
 import { type IdleAction, type IdleObservation, idleMachine } from "../machines/idle.ts";
 import { type Step, start } from "../machines/step.ts";
-import { timeOf } from "../projections/branch.ts";
-import { notesAreFresh } from "../projections/machines.ts";
+import { timeOf } from "../projections/session/branch.ts";
+import { notesAreFresh } from "../projections/session/machines.ts";
 import { count } from "../projections/text.ts";
 import { messageOf } from "./config-file.ts";
 import type { Runtime } from "./runtime.ts";

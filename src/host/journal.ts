@@ -9,8 +9,8 @@ import type { PlannedCut } from "../decisions/cuts.ts";
 import { encode } from "../events/codec.ts";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { LedgerEvent } from "../events/schema.ts";
-import type { Translator } from "../projections/branch.ts";
-import { Ledger } from "../projections/ledger.ts";
+import type { Translator } from "../projections/session/branch.ts";
+import { Ledger } from "../projections/session/ledger.ts";
 import { oneLine } from "../projections/text.ts";
 
 const MAX_PROBLEMS_SHOWN = 5;

@@ -1,7 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { MANAGE_CONTEXT, NEW_CONTEXT, OUR_TOOLS } from "../events/names.ts";
 import { parseArgs } from "../pi.ts";
-import type { Ledger } from "../projections/ledger.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Whether the last word of the transcript on this tool is that it was taken away. */

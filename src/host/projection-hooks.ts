@@ -5,11 +5,11 @@ import type {
   SessionBeforeCompactEvent,
   SessionBeforeTreeEvent,
 } from "@earendil-works/pi-coding-agent";
-import { matchItems } from "../projections/match.ts";
-import { contentOf } from "../projections/messages.ts";
-import { projectRequest } from "../projections/project.ts";
-import { managedBranchEntries, managedCompactionInput } from "../projections/summarizer-input.ts";
-import type { View } from "../projections/view.ts";
+import { matchItems } from "../projections/request/match.ts";
+import { projectRequest } from "../projections/request/project.ts";
+import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
+import { contentOf } from "../projections/session/messages.ts";
+import type { View } from "../projections/session/view.ts";
 import type { Runtime } from "./runtime.ts";
 
 /** Pi ignores a replaced preparation, so its fields are assigned. */
@@ -31,12 +31,12 @@ function isSameMessage(live: AgentMessage, saved: AgentMessage): boolean {
  * A limited host's live messages can differ from its entries: a custom message or a summary has another time, a reply
  * lacks its unanswered calls. A rule would miss such a message, so its saved form takes its place.
  */
-function asSaved({ context, fates }: View, messages: AgentMessage[]): AgentMessage[] {
-  if (fates.size === 0 && context.cut?.native !== false) return messages;
-  const matched = matchItems(messages, context.held);
-  if (matched === context.held) return messages;
+function asSaved({ transcript, fates }: View, messages: AgentMessage[]): AgentMessage[] {
+  if (fates.size === 0 && transcript.cut?.native !== false) return messages;
+  const matched = matchItems(messages, transcript.held);
+  if (matched === transcript.held) return messages;
   const found = new Set(matched);
-  const missed = context.held.filter((item) => !found.has(item));
+  const missed = transcript.held.filter((item) => !found.has(item));
   return messages.map((message, index) => {
     const at = matched[index] ? -1 : missed.findIndex((item) => isSameMessage(message, item.message));
     const [item] = at < 0 ? [] : missed.splice(at, 1);

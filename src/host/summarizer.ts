@@ -2,7 +2,7 @@ import type { Api, Model, Usage } from "@earendil-works/pi-ai";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isRefusal, type Refusal, refuse } from "../decisions/facts.ts";
 import { SUMMARIZER_PROMPT, type SummaryPlan } from "../decisions/summarize.ts";
-import { textOf } from "../projections/messages.ts";
+import { textOf } from "../projections/session/messages.ts";
 import { clip, formatNumber } from "../projections/text.ts";
 import { messageOf } from "./config-file.ts";
 
@@ -50,10 +50,7 @@ export async function requestSummary(
   }
   const failed = (why: string): Refusal =>
     refuse("summary-failed", `The summary failed (${clip(why, 300)}). Try again, or use hide.`);
-  const content = [
-    { type: "text" as const, text: plan.transcript },
-    ...(model.input.includes("image") ? plan.images : []),
-  ];
+  const content = [{ type: "text" as const, text: plan.prompt }, ...(model.input.includes("image") ? plan.images : [])];
   try {
     const request = {
       systemPrompt: SUMMARIZER_PROMPT,

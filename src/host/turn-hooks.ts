@@ -11,9 +11,9 @@ import type { Facts } from "../decisions/facts.ts";
 import { roleList } from "../decisions/notices.ts";
 import { NEW_CONTEXT, NOTES } from "../events/names.ts";
 import type { GateAction } from "../machines/gate.ts";
-import { gateOf } from "../projections/machines.ts";
+import { gateOf } from "../projections/session/machines.ts";
+import { measure } from "../projections/session/usage.ts";
 import { tokensOfText } from "../projections/text.ts";
-import { measure } from "../projections/usage.ts";
 import { messageOf } from "./config-file.ts";
 import { compactionFor, messageFor } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
@@ -42,7 +42,10 @@ function askGate(
   const { limits } = facts;
   const summarize = runtime.settings.normalCompaction;
   const overBudget =
-    limits.budget < limits.window && !summarize && runtime.notesActive(ctx) && measure(ledger).tokens >= limits.budget;
+    limits.budget < limits.capacity &&
+    !summarize &&
+    runtime.notesActive(ctx) &&
+    measure(ledger).tokens >= limits.budget;
   return gateOf(ledger).next({
     type: "turn_ended",
     aborted,

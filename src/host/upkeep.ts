@@ -4,7 +4,7 @@ import { type PlannedCut, planAnchor } from "../decisions/cuts.ts";
 import type { Facts } from "../decisions/facts.ts";
 import { type Announcement, decideNotice, decideReminder, decideRoleList } from "../decisions/notices.ts";
 import { foldAndSeal } from "../decisions/upkeep.ts";
-import { measure } from "../projections/usage.ts";
+import { measure } from "../projections/session/usage.ts";
 import { messageFor } from "./journal.ts";
 import type { Runtime } from "./runtime.ts";
 

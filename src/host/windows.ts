@@ -12,8 +12,8 @@ import {
 import { type Facts, isRefusal } from "../decisions/facts.ts";
 import { checkpointRequest } from "../decisions/notices.ts";
 import { findCutPoint } from "../pi.ts";
-import { gateOf } from "../projections/machines.ts";
-import { measure } from "../projections/usage.ts";
+import { gateOf } from "../projections/session/machines.ts";
+import { measure } from "../projections/session/usage.ts";
 import { messageOf } from "./config-file.ts";
 import { compactionFor } from "./journal.ts";
 import { filterCompaction } from "./projection-hooks.ts";
@@ -64,7 +64,7 @@ export class Windows {
   /** Pi's own test of whether there is anything to compact. */
   hasEnoughHistory(ctx: ExtensionContext): boolean {
     const { branch, view } = this.#runtime.ledger(ctx);
-    const { items, cut } = view.context;
+    const { items, cut } = view.transcript;
     const first = items[cut ? 1 : 0]?.position ?? branch.entries.length;
     const { keepRecent } = this.#runtime.facts(ctx).limits;
     const entries = branch.entries.slice(first).filter((entry) => entry.type !== "compaction");

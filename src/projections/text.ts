@@ -10,18 +10,18 @@ export function characterStart(text: string, offset: number): number {
 }
 
 /** `slice` that never splits a character. */
-export function cut(text: string, start: number, end = text.length): string {
+export function sliceText(text: string, start: number, end = text.length): string {
   return text.slice(characterStart(text, start), characterStart(text, end)).toWellFormed();
 }
 
 export function clip(text: string, maxChars: number): string {
-  return text.length <= maxChars ? text.toWellFormed() : `${cut(text, 0, Math.max(0, maxChars - 1))}…`;
+  return text.length <= maxChars ? text.toWellFormed() : `${sliceText(text, 0, Math.max(0, maxChars - 1))}…`;
 }
 
 /** One line with no control characters, for a row or a log. */
 export function oneLine(text: string, maxChars: number): string {
   // Only the start can show, and the text may be megabytes long.
-  const start = cut(text.trimStart(), 0, maxChars * 8);
+  const start = sliceText(text.trimStart(), 0, maxChars * 8);
   return clip(start.replace(/[\s\p{Cc}]+/gu, " ").trim(), maxChars);
 }
 

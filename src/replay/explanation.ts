@@ -1,14 +1,14 @@
 import type { AgentMessage } from "../events/pi-types.ts";
-import { savedMessage } from "../projections/branch.ts";
-import type { Item, Unit } from "../projections/context.ts";
-import { historyMessage } from "../projections/history.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { rangeOf } from "../projections/listing.ts";
-import { isFailedReply, isPrivate, textOf } from "../projections/messages.ts";
-import { repair } from "../projections/repair.ts";
+import { historyMessage } from "../projections/recall/history.ts";
+import { rangeOf } from "../projections/recall/listing.ts";
+import { repair } from "../projections/request/repair.ts";
+import { savedMessage } from "../projections/session/branch.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { isFailedReply, isPrivate, textOf } from "../projections/session/messages.ts";
+import type { Item, Unit } from "../projections/session/transcript.ts";
+import { type Fate, isPinned, isStandIn } from "../projections/session/view.ts";
 import { isBlank } from "../projections/text.ts";
-import { type Happening, happeningsAt } from "../projections/timeline.ts";
-import { type Fate, isPinned, isStandIn } from "../projections/view.ts";
+import { type Happening, happeningsAt } from "./timeline.ts";
 
 export interface Explanation {
   state: Fate["kind"] | "in-context" | "compacted" | "dropped" | "private" | "not-sent" | "not-a-message";
@@ -81,8 +81,8 @@ function beforeCut(ledger: Ledger, position: number, message: AgentMessage | und
     state.rules.marks.get(id) ??
     (isSummarized ? "summarized" : ids.some((each) => state.rules.folded.has(each)) && "folded");
   const text = message ? textOf(message) : "";
-  const head = view.context.units[0];
-  const opening = head && !view.fates.has(head) ? [head.items[0].message, view.context.carried] : [];
+  const head = view.transcript.units[0];
+  const opening = head && !view.fates.has(head) ? [head.items[0].message, view.transcript.carried] : [];
   const quoted = !isBlank(text) && opening.some((each) => each && textOf(each).includes(`\n${text}\n`));
   return {
     state: "compacted",
@@ -119,6 +119,6 @@ export function explain(ledger: Ledger, position: number): Explanation {
       happeningsAt(ledger, edit.position),
     );
   }
-  const item = view.context.items.findLast((each) => each.position === position);
+  const item = view.transcript.items.findLast((each) => each.position === position);
   return item?.unit ? held(ledger, item, item.unit) : beforeCut(ledger, position, message);
 }

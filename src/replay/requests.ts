@@ -1,9 +1,9 @@
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { generatedMessage } from "../projections/messages.ts";
-import { projectRequest } from "../projections/project.ts";
-import { repair } from "../projections/repair.ts";
-import type { View } from "../projections/view.ts";
+import { projectRequest } from "../projections/request/project.ts";
+import { repair } from "../projections/request/repair.ts";
+import { generatedMessage } from "../projections/session/messages.ts";
+import type { View } from "../projections/session/view.ts";
 
 /** Stands for the request so far, so that `repair` does not take a tail for a beginning. */
 const EARLIER = generatedMessage("earlier", 0);
@@ -21,7 +21,7 @@ export class Requests {
 
   /** Moves to the request that this view gives, and says how many of its first messages are known to be unchanged. */
   next(view: View): number {
-    const { held, carried } = view.context;
+    const { held, carried } = view.transcript;
     const last = this.#last;
     this.#last = { view, carried, held: held.length };
     const extended = last?.view === view && last.carried === carried && !isFiller(this.messages.at(-1));

@@ -1,9 +1,9 @@
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import type { Item } from "../projections/context.ts";
-import { type Block, blocksOf, blockText, tokensOf } from "../projections/messages.ts";
-import type { View } from "../projections/view.ts";
+import { type Block, blocksOf, blockText, tokensOf } from "../projections/session/messages.ts";
+import type { Item } from "../projections/session/transcript.ts";
+import type { View } from "../projections/session/view.ts";
 
 /** Where one message of a request came from. */
 export interface Source {
@@ -22,27 +22,27 @@ const KINDS: Record<string, string> = {
 const CUT_KINDS = { summary: "Pi's summary", brief: "brief", seal: "seal" };
 
 function kindOf(view: View, message: AgentMessage): string {
-  if (message.role === "compactionSummary") return CUT_KINDS[view.context.cut?.kind ?? "summary"];
+  if (message.role === "compactionSummary") return CUT_KINDS[view.transcript.cut?.kind ?? "summary"];
   if (message.role === "custom") return message.customType === LEDGER_TYPE ? "notice" : "extension message";
   return Object.hasOwn(KINDS, message.role) ? (KINDS[message.role] as string) : String(message.role);
 }
 
 /** Names the messages of this view's requests, also as its context grows. */
 export function sourcesOf(view: View): (message: AgentMessage) => Source {
-  const { context } = view;
+  const { transcript } = view;
   const standIns = Map.groupBy(view.standIns, (each) => each.message);
-  const items = new Map<AgentMessage, Item>(context.items.slice(0, 1).map((item) => [item.message, item]));
+  const items = new Map<AgentMessage, Item>(transcript.items.slice(0, 1).map((item) => [item.message, item]));
   let indexed = 0;
   return (message) => {
-    for (const item of context.held.slice(indexed)) items.set(item.message, item);
-    indexed = context.held.length;
+    for (const item of transcript.held.slice(indexed)) items.set(item.message, item);
+    indexed = transcript.held.length;
     const item = items.get(message);
     if (item) return { kind: kindOf(view, message), id: item.id, tokens: item.tokens };
     const rules = standIns.get(message);
     const tokens = tokensOf(message);
     const id = rules?.map((rule) => rule.ruleId).join(" ");
     if (rules) return { kind: rules[0]?.kind === "folded" ? "fold log" : "summary", id, tokens };
-    return { kind: message === context.carried ? "carried words" : `repaired ${kindOf(view, message)}`, tokens };
+    return { kind: message === transcript.carried ? "carried words" : `repaired ${kindOf(view, message)}`, tokens };
   };
 }
 

@@ -1,8 +1,8 @@
 import type { SessionEntry } from "../events/pi-types.ts";
-import { savedMessage, timeOf } from "../projections/branch.ts";
-import type { Item } from "../projections/context.ts";
-import { Ledger } from "../projections/ledger.ts";
-import { isMarked, managedTokens, type View } from "../projections/view.ts";
+import { savedMessage, timeOf } from "../projections/session/branch.ts";
+import { Ledger } from "../projections/session/ledger.ts";
+import type { Item } from "../projections/session/transcript.ts";
+import { isMarked, managedTokens, type View } from "../projections/session/view.ts";
 import { apply } from "../reducers/state.ts";
 
 /** Fewer than this are not worth the full rebuild that bringing one back then costs. */
@@ -53,7 +53,7 @@ export class Stepper extends Ledger {
   /** Messages that arrive after a view was built are kept, so what it saves is counted once. */
   get size(): Size {
     const { view } = this;
-    const { carried, unmanagedTokens: unmanaged } = view.context;
+    const { carried, unmanagedTokens: unmanaged } = view.transcript;
     if (this.#sized?.view !== view || this.#sized.carried !== carried) {
       this.#sized = { view, carried, saved: unmanaged - managedTokens(view) };
     }
@@ -66,14 +66,14 @@ export class Stepper extends Ledger {
    */
   #setMarkedAside(): void {
     if (!this.#built || this.#built.fates.size < SET_ASIDE_UNITS) return;
-    const { context, fates } = this.#built;
-    const marked = new Set(context.units.slice(1).filter((unit) => isMarked(fates.get(unit))));
+    const { transcript, fates } = this.#built;
+    const marked = new Set(transcript.units.slice(1).filter((unit) => isMarked(fates.get(unit))));
     if (marked.size < SET_ASIDE_UNITS) return;
     for (const unit of marked) for (const { id } of unit.items) this.#setAside.add(id);
     const stays = ({ unit }: Item): boolean => !unit || !marked.has(unit);
-    const { held, items, units } = context;
+    const { held, items, units } = transcript;
     const rest = units.filter((unit) => !marked.has(unit));
-    Object.assign(context, { held: held.filter(stays), items: items.filter(stays), units: rest });
+    Object.assign(transcript, { held: held.filter(stays), items: items.filter(stays), units: rest });
   }
 }
 

@@ -1,8 +1,8 @@
 import type { SessionEntry } from "../events/pi-types.ts";
-import { timeOf } from "../projections/branch.ts";
-import { type Happening, happeningsAt, type MachineStates, machineStates } from "../projections/timeline.ts";
-import { reportedTokens } from "../projections/usage.ts";
+import { timeOf } from "../projections/session/branch.ts";
+import { reportedTokens } from "../projections/session/usage.ts";
 import { type Size, type Stepper, stepsOf } from "./stepper.ts";
+import { type Happening, happeningsAt, type MachineStates, machineStates } from "./timeline.ts";
 
 export interface TracedEvent extends Happening {
   /** The managed context around it. */

@@ -2,9 +2,9 @@ import { setImmediate as nextTick } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { describeItem, historyMessage, withArchives } from "../projections/history.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { textOf } from "../projections/messages.ts";
+import { describeItem, historyMessage, withArchives } from "../projections/recall/history.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { textOf } from "../projections/session/messages.ts";
 import { isBlank } from "../projections/text.ts";
 import type { IndexBatch, IndexMark } from "./term-index.ts";
 
@@ -16,7 +16,7 @@ const TERMS_VERSION = 2;
 
 /** The position in history where the live context starts: a rollover or a compaction has left the rest behind. */
 export function retiredEnd(ledger: Ledger): number {
-  const { cut, items } = ledger.view.context;
+  const { cut, items } = ledger.view.transcript;
   if (!cut) return 0;
   const firstLive = ledger.branch.idAt(Math.min(cut.position, items[1]?.position ?? cut.position));
   return withArchives(ledger).branch.positionOf(firstLive) ?? 0;

@@ -3,11 +3,11 @@ import { basename, join, resolve } from "node:path";
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
 import { HISTORY, LEDGER_TYPE, MANAGE_CONTEXT } from "../events/names.ts";
 import { type CellDetails, EXEC, WAIT } from "../interop/pcc/cells.ts";
-import { type Branch, savedMessage, type Translator } from "../projections/branch.ts";
-import { Context, extendContext } from "../projections/context.ts";
-import { withArchives } from "../projections/history.ts";
-import { Ledger } from "../projections/ledger.ts";
-import { callsOf, nestedCallsOf } from "../projections/messages.ts";
+import { withArchives } from "../projections/recall/history.ts";
+import { type Branch, savedMessage, type Translator } from "../projections/session/branch.ts";
+import { Ledger } from "../projections/session/ledger.ts";
+import { callsOf, nestedCallsOf } from "../projections/session/messages.ts";
+import { extendTranscript, Transcript } from "../projections/session/transcript.ts";
 import { oneLine } from "../projections/text.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { readSavedSession, readSessionHeader } from "./saved-session.ts";
@@ -50,7 +50,7 @@ function quotingCellResults({ entries }: Branch, hidesAny: boolean): string[] {
 /** Blanks what was hidden, removed or edited out, so that no later query has to remember to skip it. */
 function conceal({ branch, state }: Ledger): void {
   const { marks } = state.rules;
-  const units = marks.size > 0 ? extendContext(new Context(), branch, 0).units : [];
+  const units = marks.size > 0 ? extendTranscript(new Transcript(), branch, 0).units : [];
   const marked = units.filter(({ items }) => items.some(({ id }) => marks.has(id)));
   const ids = new Set([...branch.edits.keys(), ...marked.flatMap(({ items }) => items.map(({ id }) => id))]);
   for (const id of quotingCellResults(branch, ids.size > 0)) ids.add(id);

@@ -1,5 +1,5 @@
-import { withArchives } from "../projections/history.ts";
-import type { Ledger } from "../projections/ledger.ts";
+import { withArchives } from "../projections/recall/history.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { Documents, retiredEnd } from "./documents.ts";
 import type { SessionRef } from "./records.ts";
 import type { IndexMark, RankedQuery } from "./term-index.ts";

@@ -1,7 +1,7 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isRefusal, type Refusal } from "../decisions/facts.ts";
-import { ROOT_AGENT } from "../projections/notes.ts";
+import { ROOT_AGENT } from "../projections/recall/notes.ts";
 import { clip } from "../projections/text.ts";
 import type { HistoryRequest, NotesRequest } from "./grammars.ts";
 

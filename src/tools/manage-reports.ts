@@ -1,11 +1,11 @@
 import { candidateLines, largestCandidates, type Situation } from "../decisions/candidates.ts";
 import type { Facts } from "../decisions/facts.ts";
 import type { Change, RuleAction } from "../decisions/manage.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { countRules, rangeOf, rowOf } from "../projections/listing.ts";
+import { countRules, rangeOf, rowOf } from "../projections/recall/listing.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { growthOf, measure, savingsOf } from "../projections/session/usage.ts";
+import { savedTokens, type View } from "../projections/session/view.ts";
 import { clip, count, formatNumber, sum } from "../projections/text.ts";
-import { growthOf, measure, savingsOf } from "../projections/usage.ts";
-import { savedTokens, type View } from "../projections/view.ts";
 
 export interface Report {
   text: string;
@@ -17,12 +17,12 @@ const MAX_RULES_SHOWN = 20;
 
 function totals(ledger: Ledger, facts: Facts): Report & { ratio: number } {
   const { tokens, ratio } = measure(ledger);
-  const cap = facts.limits.window;
+  const cap = facts.limits.capacity;
   const pct = Math.round((tokens * 1000) / cap) / 10;
   const saved = savedTokens(ledger.view);
   const rules = countRules(ledger.view);
   const text =
-    `Context: about ${formatNumber(tokens)} of ${formatNumber(cap)} tokens (${pct}%) in ${count(ledger.view.context.items.length, "message")}. ` +
+    `Context: about ${formatNumber(tokens)} of ${formatNumber(cap)} tokens (${pct}%) in ${count(ledger.view.transcript.items.length, "message")}. ` +
     `Rules save about ${formatNumber(saved)} tokens: ${Object.entries(rules)
       .map(([kind, amount]) => `${amount} ${kind}`)
       .join(", ")}.`;
@@ -37,7 +37,7 @@ function restorable(view: View): string[] {
 
 export function listReport(ledger: Ledger, facts: Facts, situation: Situation, limit: number): Report {
   const { view } = ledger;
-  const { items, activeFrom } = view.context;
+  const { items, activeFrom } = view.transcript;
   const shown = items.slice(-limit);
   const candidates = candidateLines(largestCandidates(view, situation));
   const lines = [

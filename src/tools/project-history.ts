@@ -7,8 +7,8 @@ import {
   readItem,
   searchItems,
   withArchives,
-} from "../projections/history.ts";
-import type { Ledger } from "../projections/ledger.ts";
+} from "../projections/recall/history.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
 import type { HistoryRequest } from "./grammars.ts";
 import { originOf, scanProject } from "./project-scan.ts";

@@ -1,5 +1,5 @@
 import type { Runtime } from "../host/runtime.ts";
-import { absolutePath, PAGE_CHARS, ROOT_AGENT } from "../projections/notes.ts";
+import { absolutePath, PAGE_CHARS, ROOT_AGENT } from "../projections/recall/notes.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
 import type { NotesRequest } from "./grammars.ts";

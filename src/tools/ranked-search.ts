@@ -10,9 +10,9 @@ import {
   searchItems,
   windowSpan,
   withArchives,
-} from "../projections/history.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { blocksOf, blockText, textOf } from "../projections/messages.ts";
+} from "../projections/recall/history.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { blocksOf, blockText, textOf } from "../projections/session/messages.ts";
 import { formatNumber } from "../projections/text.ts";
 import { retiredEnd } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";

@@ -4,8 +4,8 @@ import { resolveRole } from "../host/role-switch.ts";
 import type { Runtime } from "../host/runtime.ts";
 import type { Windows } from "../host/windows.ts";
 import type { GateAction } from "../machines/gate.ts";
-import { gateOf } from "../projections/machines.ts";
-import { measure } from "../projections/usage.ts";
+import { gateOf } from "../projections/session/machines.ts";
+import { measure } from "../projections/session/usage.ts";
 import { accepted, toolResult } from "./answers.ts";
 import { argumentObject } from "./arguments.ts";
 

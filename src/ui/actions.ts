@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Ledger } from "../projections/ledger.ts";
-import { numbersAreStale } from "../projections/listing.ts";
+import { numbersAreStale } from "../projections/recall/listing.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { type ManageRequest, manageContext } from "../tools/manage-context.ts";
 import type { Ui } from "./ui.ts";
 
@@ -36,16 +36,16 @@ export async function act(
 /** Remembers that the user has seen the numbers as they are now. */
 export function markListed(ui: Ui, ctx: ExtensionContext): void {
   const { sessionId, view, branch } = ui.runtime.ledger(ctx);
-  ui.listed = { sessionId, items: view.context.items };
+  ui.listed = { sessionId, items: view.transcript.items };
   // In print mode the next command is another process, which has only the session to go by.
-  if (!ctx.hasUI && view.context.items.length > 0 && !branch.lastEvent("listed", branch.rewrittenAt)) {
+  if (!ctx.hasUI && view.transcript.items.length > 0 && !branch.lastEvent("listed", branch.rewrittenAt)) {
     ui.runtime.journal.append(ctx, { type: "listed", by: "user" });
   }
 }
 
 /** Whether a number that the user saw may mean another message now. Without a listing of theirs, they saw the agent's. */
 export function isRenumbered({ listed }: Ui, ledger: Ledger): boolean {
-  const { items } = ledger.view.context;
+  const { items } = ledger.view.transcript;
   if (listed?.sessionId === ledger.sessionId) {
     return items.some((item, index) => item.id !== (listed.items[index] ?? item).id);
   }

@@ -1,6 +1,6 @@
 import type { EventOf, LedgerEvent, RuleEvent } from "../events/schema.ts";
+import { growthOf } from "../projections/session/usage.ts";
 import { count, oneLine } from "../projections/text.ts";
-import { growthOf } from "../projections/usage.ts";
 import { shortTokens } from "./terminal.ts";
 
 /** What the transcript says of an event: one line, and what to add when it is expanded. */

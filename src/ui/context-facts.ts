@@ -2,12 +2,12 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
 import type { Runtime } from "../host/runtime.ts";
-import { callResults, isExchange, type Unit } from "../projections/context.ts";
-import { targetOf } from "../projections/fold-log.ts";
-import { previewOf, rangeOf, tagsOf } from "../projections/listing.ts";
+import { previewOf, rangeOf, tagsOf } from "../projections/recall/listing.ts";
+import { targetOf } from "../projections/record/fold-log.ts";
+import { callResults, isExchange, type Unit } from "../projections/session/transcript.ts";
+import { measure, savingsOf } from "../projections/session/usage.ts";
+import { savedTokens, type View } from "../projections/session/view.ts";
 import { sum } from "../projections/text.ts";
-import { measure, savingsOf } from "../projections/usage.ts";
-import { savedTokens, type View } from "../projections/view.ts";
 import { usageText } from "./status.ts";
 import { printable, shortTokens } from "./terminal.ts";
 
@@ -46,19 +46,20 @@ const ROLES: Partial<Record<AgentMessage["role"], { kind: Kind; label: string }>
   branchSummary: { kind: "condensed", label: "summary" },
 };
 
-function classify({ context }: View, unit: Unit): { kind: Kind; label: string } {
+function classify({ transcript }: View, unit: Unit): { kind: Kind; label: string } {
   const { message, number } = unit.items[0];
   if (isExchange(unit)) return { kind: "tools", label: "tool" };
-  if (number === 1 && context.cut) return { kind: "condensed", label: context.cut.kind };
+  if (number === 1 && transcript.cut) return { kind: "condensed", label: transcript.cut.kind };
   const isOurs = message.role === "custom" && message.customType === LEDGER_TYPE;
   return ROLES[message.role] ?? { kind: "other", label: isOurs ? "notice" : "other" };
 }
 
 function kindsOf(view: View, tokens: number): Overview["kinds"] {
   const standIns = sum(view.standIns, (each) => each.tokens);
-  const system = view.context.systemTokens;
+  const system = view.transcript.systemTokens;
   const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, condensed: standIns, other: 0 };
-  for (const unit of view.context.units) if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
+  for (const unit of view.transcript.units)
+    if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
   // OMP and old versions of Pi keep the system prompt out of the session, so there it is whatever else was counted.
   estimates.system ||= Math.max(0, tokens - sum(Object.values(estimates), Number));
   const present = (Object.entries(estimates) as [Kind, number][]).filter(([, estimate]) => estimate > 0);
@@ -87,9 +88,9 @@ export function overviewOf(runtime: Runtime, ctx: ExtensionContext): Overview {
   };
 }
 
-function unitPreview({ context }: View, unit: Unit): string {
+function unitPreview({ transcript }: View, unit: Unit): string {
   const { message, number } = unit.items[0];
-  if (number === 1 && context.cut) return CUT_TITLES[context.cut.kind];
+  if (number === 1 && transcript.cut) return CUT_TITLES[transcript.cut.kind];
   if (!isExchange(unit)) return previewOf(message);
   return callResults(unit)
     .map(({ call, result }) => `${result?.message.isError ? "✗ " : ""}${call.name} ${targetOf(call)}`.trimEnd())
@@ -109,6 +110,6 @@ export function rowFor(view: View, unit: Unit): Row {
 }
 
 /** The width of the numbers column, which the last exchange may need in full. */
-export function numbersWidth({ context }: View): number {
-  return String(context.items.length).length * 2 + 1;
+export function numbersWidth({ transcript }: View): number {
+  return String(transcript.items.length).length * 2 + 1;
 }

@@ -5,7 +5,7 @@ import { LEDGER_TYPE } from "../events/names.ts";
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { LedgerEvent } from "../events/schema.ts";
 import type { Runtime } from "../host/runtime.ts";
-import { textOf } from "../projections/messages.ts";
+import { textOf } from "../projections/session/messages.ts";
 import { oneLine } from "../projections/text.ts";
 import { type Caption, captionOf } from "./captions.ts";
 import { laidOut, printable, wrap } from "./terminal.ts";

@@ -5,7 +5,7 @@ import { select } from "../decisions/selection.ts";
 import { MANAGE_CONTEXT } from "../events/names.ts";
 import { messageOf } from "../host/config-file.ts";
 import { BorderedLoader } from "../pi.ts";
-import type { Ledger } from "../projections/ledger.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { clip } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";
 import { act, forUser, isRenumbered, markListed, type Outcome } from "./actions.ts";
@@ -36,7 +36,7 @@ function contextText(ui: Ui, ctx: ExtensionContext): string {
   const { usage, kinds, saved } = overviewOf(ui.runtime, ctx);
   const { view } = ui.runtime.ledger(ctx);
   markListed(ui, ctx);
-  const rows = view.context.units.map((unit) => {
+  const rows = view.transcript.units.map((unit) => {
     const { numbers, label, size, state, preview } = rowFor(view, unit);
     const columns = `${numbers.padStart(numbersWidth(view))} ${label.padEnd(7)} ${size.padStart(4)}`;
     return `${columns}  ${state && `[${state}] `}${preview}`;

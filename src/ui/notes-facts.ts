@@ -3,7 +3,7 @@ import { messageOf } from "../host/config-file.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { loadSettings } from "../host/settings.ts";
 import { IS_FULL_HOST } from "../pi.ts";
-import { notesAreFresh } from "../projections/machines.ts";
+import { notesAreFresh } from "../projections/session/machines.ts";
 import { count } from "../projections/text.ts";
 import type { Section, Ui } from "./ui.ts";
 

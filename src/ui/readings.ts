@@ -1,10 +1,10 @@
 import type { AgentMessage } from "../events/pi-types.ts";
-import type { Item, Unit } from "../projections/context.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { previewOf, rangeOf } from "../projections/listing.ts";
-import { type Block, blocksOf, blockText, isPrivate, textOf } from "../projections/messages.ts";
+import { previewOf, rangeOf } from "../projections/recall/listing.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { type Block, blocksOf, blockText, isPrivate, textOf } from "../projections/session/messages.ts";
+import type { Item, Unit } from "../projections/session/transcript.ts";
+import { isStandIn, type View } from "../projections/session/view.ts";
 import { count } from "../projections/text.ts";
-import { isStandIn, type View } from "../projections/view.ts";
 import type { Note } from "../reducers/notes.ts";
 import { CUT_TITLES, rowFor } from "./context-facts.ts";
 import type { Reading, Section } from "./ui.ts";
@@ -29,7 +29,7 @@ function messageSection({ number, message, id }: Item): Section {
   };
 }
 
-function carriedSections({ context: { carried } }: View): Section[] {
+function carriedSections({ transcript: { carried } }: View): Section[] {
   return carried ? [{ heading: "Carried over with it", text: textOf(carried) }] : [];
 }
 
@@ -48,7 +48,7 @@ export function unitReading(view: View, unit: Unit): Reading {
 }
 
 export function briefReading({ view }: Ledger): Reading {
-  const { cut } = view.context;
+  const { cut } = view.transcript;
   if (cut) return { title: CUT_TITLES[cut.kind], sections: [{ text: cut.text }, ...carriedSections(view)] };
   const text =
     "Nothing has been left behind yet. After a rollover, the brief carries your requests and the checkpoint.";

@@ -1,8 +1,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Runtime } from "../host/runtime.ts";
-import type { Ledger } from "../projections/ledger.ts";
-import { measure } from "../projections/usage.ts";
-import { savedTokens } from "../projections/view.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { measure } from "../projections/session/usage.ts";
+import { savedTokens } from "../projections/session/view.ts";
 import { captionOf } from "./captions.ts";
 import { printable, shortTokens } from "./terminal.ts";
 

@@ -1,7 +1,7 @@
 import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
 import { isJsonObject, type JsonObject } from "../host/config-file.ts";
-import { contentOf } from "../projections/messages.ts";
+import { contentOf } from "../projections/session/messages.ts";
 import { clip, count, oneLine } from "../projections/text.ts";
 import { laidOut, printable, shortTokens, wrap, wrapAtMost } from "./terminal.ts";
 

@@ -1,6 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Runtime } from "../host/runtime.ts";
-import type { Item } from "../projections/context.ts";
+import type { Item } from "../projections/session/transcript.ts";
 import type { Store } from "../store/store.ts";
 
 /** What the commands and the panel of one loaded extension share. */

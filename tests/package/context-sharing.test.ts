@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { PCC_ROOT } from "../peer-support/pcc.ts";
 import { startPi } from "../support/harness.ts";
+import { installPacked } from "../support/package/install.ts";
+import { PCC_ROOT } from "../support/peers/pcc.ts";
 import { writeFiles } from "../support/real-pi.ts";
-import { installPacked } from "./support/install.ts";
 
 const OLD_NAME = "@howaboua/pi-notes-compaction";
 let prefix;

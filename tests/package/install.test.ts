@@ -6,10 +6,10 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { event, exchange, reply, transcript, user } from "../replay-support.ts";
 import { manage } from "../support/harness.ts";
+import { launchPi, RpcHost } from "../support/package/rpc-host.ts";
 import { PACKAGE_ROOT } from "../support/real-pi.ts";
-import { launchPi, RpcHost } from "./support/rpc-host.ts";
+import { event, exchange, reply, transcript, user } from "../support/replay.ts";
 
 const root = mkdtempSync(join(tmpdir(), "ledger-install-"));
 const session = join(root, "session.jsonl");

@@ -2,9 +2,9 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { emit, manage } from "../support/harness.ts";
-import { installHost, installPacked } from "./support/install.ts";
-import { testLimitedHost } from "./support/limited-host.ts";
-import { launchPi, RpcHost } from "./support/rpc-host.ts";
+import { installHost, installPacked } from "../support/package/install.ts";
+import { testLimitedHost } from "../support/package/limited-host.ts";
+import { launchPi, RpcHost } from "../support/package/rpc-host.ts";
 
 let packed;
 beforeAll(() => {

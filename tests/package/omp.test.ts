@@ -1,10 +1,10 @@
 import { appendFileSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { emit, manage } from "../support/harness.ts";
-import { installPacked } from "./support/install.ts";
-import { testLimitedHost } from "./support/limited-host.ts";
-import { installOmp, whyNoNamespace } from "./support/omp.ts";
-import { RpcHost } from "./support/rpc-host.ts";
+import { installPacked } from "../support/package/install.ts";
+import { testLimitedHost } from "../support/package/limited-host.ts";
+import { installOmp, whyNoNamespace } from "../support/package/omp.ts";
+import { RpcHost } from "../support/package/rpc-host.ts";
 
 const obstacle = whyNoNamespace();
 let packed;

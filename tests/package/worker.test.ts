@@ -1,9 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { RANKED, rows } from "../store-support/scenes.ts";
 import { newContext, save, startPi } from "../support/harness.ts";
-import { installPacked } from "./support/install.ts";
+import { installPacked } from "../support/package/install.ts";
+import { RANKED, rows } from "../support/store/scenes.ts";
 
 test("the index worker runs from an installed tarball", async () => {
   const { folder, path } = installPacked();

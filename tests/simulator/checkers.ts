@@ -2,10 +2,10 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { convertToLlm, parseSessionEntries } from "@earendil-works/pi-coding-agent";
-import { Ledger } from "../../src/projections/ledger.ts";
-import { gateOf } from "../../src/projections/machines.ts";
-import { projectRequest } from "../../src/projections/project.ts";
-import { measure } from "../../src/projections/usage.ts";
+import { projectRequest } from "../../src/projections/request/project.ts";
+import { Ledger } from "../../src/projections/session/ledger.ts";
+import { gateOf } from "../../src/projections/session/machines.ts";
+import { measure } from "../../src/projections/session/usage.ts";
 import { blocksOf, textOf } from "../support/scripted-model.ts";
 import { extendsRequest, requestFaults, wireOf } from "../support/valid-request.ts";
 import { providerFaults } from "./providers.ts";

@@ -23,13 +23,13 @@ function withFault(file, right, wrong) {
 }
 
 test.each([
-  ["validity", "projections/project.ts", "return repair(managed);", "return managed;"],
+  ["validity", "projections/request/project.ts", "return repair(managed);", "return managed;"],
   ["privacy", "host/windows.ts", "filterCompaction(runtime, event, ctx);", ""],
-  ["task", "projections/brief.ts", "...section(HEADINGS.request, [request]),", ""],
+  ["task", "projections/record/brief.ts", "...section(HEADINGS.request, [request]),", ""],
   ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
   [
     "prefix",
-    "projections/project.ts",
+    "projections/request/project.ts",
     "repair(managed);",
     "repair(managed.length > 9 ? managed.toSpliced(2, 2) : managed);",
   ],

@@ -1,4 +1,4 @@
-import type { Translator } from "../../projections/branch.ts";
+import type { Translator } from "../../projections/session/branch.ts";
 
 /** OMP's `/clear` empties the context and stays on the branch. */
 export const translateClear: Translator = (entry, branch) => {

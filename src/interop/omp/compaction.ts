@@ -9,7 +9,7 @@ import type { Runtime } from "../../host/runtime.ts";
 import { autoFold } from "../../host/upkeep.ts";
 import type { CompactionVerdict } from "../../host/windows.ts";
 import { host } from "../../pi.ts";
-import { measure } from "../../projections/usage.ts";
+import { measure } from "../../projections/session/usage.ts";
 
 interface OmpCompactionSettings extends CompactionSettings {
   thresholdTokens: number;
@@ -60,7 +60,7 @@ function sealInstead(runtime: Runtime, ctx: ExtensionContext, preparation: Prepa
   if (!ledger.view.standIns.some(({ kind }) => kind === "folded") || measure(ledger).tokens > window) return undefined;
   return planSeal(ledger, {
     ...facts,
-    limits: { ...facts.limits, window, budget: Math.min(window, facts.limits.budget) },
+    limits: { ...facts.limits, capacity: window, budget: Math.min(window, facts.limits.budget) },
   });
 }
 

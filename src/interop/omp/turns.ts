@@ -2,10 +2,10 @@ import { setTimeout } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Runtime } from "../../host/runtime.ts";
 import { autoFold, notice } from "../../host/upkeep.ts";
-import { callResults, type Unit } from "../../projections/context.ts";
-import { tokensOf } from "../../projections/messages.ts";
+import { tokensOf } from "../../projections/session/messages.ts";
+import { callResults, type Unit } from "../../projections/session/transcript.ts";
+import { lastReply } from "../../projections/session/usage.ts";
 import { sum } from "../../projections/text.ts";
-import { lastReply } from "../../projections/usage.ts";
 import { upkeepFacts } from "./compaction.ts";
 
 /** Joins the next request without interrupting the tools. */

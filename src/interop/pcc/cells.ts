@@ -1,7 +1,7 @@
 import type { ExtensionContext, ToolDefinition, ToolExecutionEndEvent } from "@earendil-works/pi-coding-agent";
 import { HISTORY, NOTES } from "../../events/names.ts";
 import type { Runtime } from "../../host/runtime.ts";
-import { isNoteWrite, isOwnWrite, NO_WORK } from "../../projections/observations.ts";
+import { isNoteWrite, isOwnWrite, NO_WORK } from "../../projections/session/observations.ts";
 import { isBlank } from "../../projections/text.ts";
 
 export const EXEC = "exec";

@@ -2,11 +2,11 @@ import type { Message } from "@earendil-works/pi-ai";
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
 import { ai } from "../../pi.ts";
-import { savedMessage } from "../../projections/branch.ts";
-import type { Item } from "../../projections/context.ts";
-import type { Ledger } from "../../projections/ledger.ts";
-import { isPrivate, textOf } from "../../projections/messages.ts";
-import { projector } from "../../projections/project.ts";
+import { projector } from "../../projections/request/project.ts";
+import { savedMessage } from "../../projections/session/branch.ts";
+import type { Ledger } from "../../projections/session/ledger.ts";
+import { isPrivate, textOf } from "../../projections/session/messages.ts";
+import type { Item } from "../../projections/session/transcript.ts";
 
 type Project = (item: Item) => AgentMessage[];
 
@@ -24,7 +24,7 @@ function headOf(
 ): { cut: SessionEntry; carried: SessionEntry[] } {
   const entry = branch.entries[head.position] as SessionEntry;
   const [text, carried] = project(head);
-  const earlier = view.context.held.filter((item) => item.position <= head.position).map((item) => item.message);
+  const earlier = view.transcript.held.filter((item) => item.position <= head.position).map((item) => item.message);
   const { id, parentId, timestamp } = entry;
   return {
     cut: {
@@ -49,7 +49,7 @@ function relinked(entries: readonly SessionEntry[]): SessionEntry[] {
 /** The entries that the model still sees, with the rules applied: the projection, for code that reads entries. */
 export function liveEntries(ledger: Ledger): SessionEntry[] {
   const { branch, view } = ledger;
-  const { held, items, cut } = view.context;
+  const { held, items, cut } = view.transcript;
   const projectInto = projector(view);
   const project: Project = (item) => {
     const messages: AgentMessage[] = [];

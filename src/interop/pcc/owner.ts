@@ -1,7 +1,7 @@
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { Ledger } from "../../projections/ledger.ts";
-import { projectRequest } from "../../projections/project.ts";
+import { projectRequest } from "../../projections/request/project.ts";
+import { Ledger } from "../../projections/session/ledger.ts";
 import type { SharedQuery } from "../context-sharing.mjs";
 import { exportNotes } from "../sharing/attachments.ts";
 import type { Peer } from "../sharing/peer.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { AgentMessage } from "../../events/pi-types.ts";
-import type { Branch } from "../../projections/branch.ts";
-import { cutMessage } from "../../projections/context.ts";
+import type { Branch } from "../../projections/session/branch.ts";
+import { cutMessage } from "../../projections/session/transcript.ts";
 
 /** What pi-context-manager hashes, by the number of hex digits that it keeps: 32 from 1.1.0, and 16 before. */
 const HASHED_TEXT: Record<number, (message: AgentMessage) => string> = {

@@ -1,7 +1,7 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import type { LedgerEvent } from "../../events/schema.ts";
 import { Value } from "../../events/typebox.ts";
-import type { Branch } from "../../projections/branch.ts";
+import type { Branch } from "../../projections/session/branch.ts";
 
 /** Reads the payload of the branch's last entry. */
 export type Reader = (payload: unknown, branch: Branch) => readonly LedgerEvent[];

@@ -1,7 +1,7 @@
 import type { Static } from "@sinclair/typebox";
 import type { EventOf, LedgerEvent } from "../../events/schema.ts";
 import { Type } from "../../events/typebox.ts";
-import type { Branch } from "../../projections/branch.ts";
+import type { Branch } from "../../projections/session/branch.ts";
 import { Fingerprints } from "./fingerprints.ts";
 import { perBranch, reader } from "./reading.ts";
 

@@ -1,6 +1,6 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
-import type { Branch, Translator } from "../../projections/branch.ts";
+import type { Branch, Translator } from "../../projections/session/branch.ts";
 import { isBlank } from "../../projections/text.ts";
 import { ARCHIVE_TYPE, archiveReader, type EntryLookup } from "./archives.ts";
 import { readHandoff, readPccNote, readRevision, readSnapshot } from "./notes.ts";

@@ -1,7 +1,7 @@
 import { MAX_NOTE_BYTES, parseNotePath } from "../../decisions/note-write.ts";
 import { TimeMs } from "../../events/schema.ts";
 import { Type, Value } from "../../events/typebox.ts";
-import { absolutePath, ROOT_AGENT } from "../../projections/notes.ts";
+import { absolutePath, ROOT_AGENT } from "../../projections/recall/notes.ts";
 import { formatNumber, sum } from "../../projections/text.ts";
 import type { Notes } from "../../reducers/notes.ts";
 import { accepted } from "../../tools/answers.ts";

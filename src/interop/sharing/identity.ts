@@ -1,5 +1,5 @@
 import { oneOf, Type, Value } from "../../events/typebox.ts";
-import { ROOT_AGENT } from "../../projections/notes.ts";
+import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import { clip } from "../../projections/text.ts";
 import type { AgentBinding, AgentIdentity } from "../context-sharing.mjs";
 

@@ -1,5 +1,5 @@
 import { isJsonObject } from "../../host/config-file.ts";
-import { ROOT_AGENT } from "../../projections/notes.ts";
+import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { isNamed, isWithin, parentName, treeName } from "./identity.ts";
 import type { Attachment, ChildLink, Links } from "./links.ts";

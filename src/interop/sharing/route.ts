@@ -1,5 +1,5 @@
 import { messageOf } from "../../host/config-file.ts";
-import { ROOT_AGENT } from "../../projections/notes.ts";
+import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import { oneLine } from "../../projections/text.ts";
 import type { Notes } from "../../reducers/notes.ts";
 import { awaited } from "../../store/worker-client.ts";

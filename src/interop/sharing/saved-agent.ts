@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { isAbsolute } from "node:path";
-import { timeOf } from "../../projections/branch.ts";
-import { Ledger } from "../../projections/ledger.ts";
+import { timeOf } from "../../projections/session/branch.ts";
+import { Ledger } from "../../projections/session/ledger.ts";
 import { readSavedSession } from "../../store/saved-session.ts";
 import { savedFormatTranslators } from "../saved/translators.ts";
 import { Links } from "./links.ts";

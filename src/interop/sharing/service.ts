@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { deferred } from "../../host/lazily.ts";
-import { Ledger } from "../../projections/ledger.ts";
-import { ROOT_AGENT } from "../../projections/notes.ts";
+import { ROOT_AGENT } from "../../projections/recall/notes.ts";
+import { Ledger } from "../../projections/session/ledger.ts";
 import type {
   AgentBinding,
   AgentIdentity,

@@ -1,5 +1,5 @@
 import { deferred } from "../../host/lazily.ts";
-import { ROOT_AGENT } from "../../projections/notes.ts";
+import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import type { Answer } from "../../tools/answers.ts";
 import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";

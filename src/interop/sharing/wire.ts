@@ -1,6 +1,6 @@
 import type { TObject } from "@sinclair/typebox";
 import { isJsonObject, type JsonObject } from "../../host/config-file.ts";
-import { absolutePath } from "../../projections/notes.ts";
+import { absolutePath } from "../../projections/recall/notes.ts";
 import { type Answer, toolResult } from "../../tools/answers.ts";
 import { parseRequest, type RequestOf, type ToolGrammar } from "../../tools/arguments.ts";
 import { HISTORY_GRAMMAR, type HistoryRequest, NOTES_GRAMMAR, type NotesRequest } from "../../tools/grammars.ts";

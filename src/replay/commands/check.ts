@@ -1,13 +1,13 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
-import { entryViolations, requestViolations, type Violation } from "../../projections/invariants.ts";
 import { count } from "../../projections/text.ts";
-import { machineStates } from "../../projections/timeline.ts";
 import type { Run } from "../command.ts";
 import { type Fault, findDamage } from "../damage.ts";
 import { newestSession } from "../find.ts";
+import { entryViolations, requestViolations, type Violation } from "../invariants.ts";
 import { Requests } from "../requests.ts";
 import { leavesOf, ledgerFor, openSession, type Session } from "../session.ts";
 import { stepsOf } from "../stepper.ts";
+import { machineStates } from "../timeline.ts";
 
 interface Checked {
   file: string;

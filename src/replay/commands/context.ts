@@ -1,6 +1,6 @@
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../../events/pi-types.ts";
-import { projectRequest } from "../../projections/project.ts";
+import { projectRequest } from "../../projections/request/project.ts";
 import { count, formatNumber, sum } from "../../projections/text.ts";
 import type { Run } from "../command.ts";
 import { isFiller } from "../requests.ts";

@@ -1,6 +1,6 @@
-import { savedMessage } from "../../projections/branch.ts";
-import { previewOf } from "../../projections/listing.ts";
-import { isPrivate, tokensOf } from "../../projections/messages.ts";
+import { previewOf } from "../../projections/recall/listing.ts";
+import { savedMessage } from "../../projections/session/branch.ts";
+import { isPrivate, tokensOf } from "../../projections/session/messages.ts";
 import { formatNumber } from "../../projections/text.ts";
 import { type Report, type Run, UsageError } from "../command.ts";
 import { explain } from "../explanation.ts";

@@ -1,9 +1,9 @@
 import { count, formatNumber } from "../../projections/text.ts";
-import type { MachineStates } from "../../projections/timeline.ts";
 import type { Report, Run } from "../command.ts";
 import { writePage } from "../page/write.ts";
 import { branchOf, chooseSession, leavesOf, ledgerFor, type Session } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
+import type { MachineStates } from "../timeline.ts";
 import { type Trace, type TracedEvent, type TracedRequest, trace } from "../trace.ts";
 
 const MAX_NAMED_LEAVES = 8;

@@ -1,7 +1,7 @@
 import type { AgentMessage } from "../../events/pi-types.ts";
-import { blocksOf, contentOf, tokensOf } from "../../projections/messages.ts";
+import { blocksOf, contentOf, tokensOf } from "../../projections/session/messages.ts";
+import type { View } from "../../projections/session/view.ts";
 import { sum } from "../../projections/text.ts";
-import type { View } from "../../projections/view.ts";
 import { Requests } from "../requests.ts";
 
 /** Dollars for a million tokens: a mid-priced model with Anthropic's cache terms. */

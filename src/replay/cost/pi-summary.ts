@@ -1,7 +1,7 @@
 import { convertToLlm, findCutPoint, serializeConversation } from "@earendil-works/pi-coding-agent";
 import type { AgentMessage } from "../../events/pi-types.ts";
-import type { Ledger } from "../../projections/ledger.ts";
-import { managedCompactionInput } from "../../projections/summarizer-input.ts";
+import { managedCompactionInput } from "../../projections/request/summarizer-input.ts";
+import type { Ledger } from "../../projections/session/ledger.ts";
 import { CHARS_PER_TOKEN, tokensOfText } from "../../projections/text.ts";
 import type { Bill } from "./bill.ts";
 
@@ -17,7 +17,7 @@ export function summarizeAsPi(
   bill: Bill,
 ): { text: string; firstKeptId: string } | undefined {
   const { branch, view } = ledger;
-  const { items, cut } = view.context;
+  const { items, cut } = view.transcript;
   const held = items.slice(cut ? 1 : 0);
   const entries = held.flatMap(({ position }) => branch.entries[position] ?? []);
   const {

@@ -1,7 +1,7 @@
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, AssistantMessage, SessionEntry } from "../../events/pi-types.ts";
-import { savedMessage, timeOf } from "../../projections/branch.ts";
-import { blocksOf, callsOf, isFailedReply, isPrivate, textOf } from "../../projections/messages.ts";
+import { savedMessage, timeOf } from "../../projections/session/branch.ts";
+import { blocksOf, callsOf, isFailedReply, isPrivate, textOf } from "../../projections/session/messages.ts";
 
 /** Shorter text could match by chance. */
 export const MIN_MATCH_CHARS = 20;

@@ -8,10 +8,10 @@ import { encode } from "../../events/codec.ts";
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
-import { Ledger } from "../../projections/ledger.ts";
-import { textOf, tokensOf } from "../../projections/messages.ts";
+import { Ledger } from "../../projections/session/ledger.ts";
+import { textOf, tokensOf } from "../../projections/session/messages.ts";
+import { measure, pricesOf } from "../../projections/session/usage.ts";
 import { CHARS_PER_TOKEN, sum } from "../../projections/text.ts";
-import { measure, pricesOf } from "../../projections/usage.ts";
 import { Bill, CACHE_LIFE_MS, PRICES } from "./bill.ts";
 import { summarizeAsPi } from "./pi-summary.ts";
 import { MIN_MATCH_CHARS, shows, type Turn } from "./recording.ts";
@@ -68,7 +68,7 @@ class Simulation {
     for (const message of inputs) this.#add({ type: "message", message });
     this.#announce(notice);
     // A large prompt can overflow the window, and Pi then compacts and tries again.
-    if (inputs.length > 0 && measure(this.ledger).tokens > this.#limits.window) this.#summarize();
+    if (inputs.length > 0 && measure(this.ledger).tokens > this.#limits.capacity) this.#summarize();
 
     const billed = this.bill.request(this.ledger.view, startedMs);
     this.blindEdits += editedTexts.filter((text) => !shows(this.bill.lastRequest, text)).length;

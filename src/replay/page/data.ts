@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
 import type { EventOf } from "../../events/schema.ts";
-import { previewOf } from "../../projections/listing.ts";
-import type { View } from "../../projections/view.ts";
+import { previewOf } from "../../projections/recall/listing.ts";
+import type { View } from "../../projections/session/view.ts";
 import { Requests } from "../requests.ts";
 import { ledgerFor, type Session } from "../session.ts";
 import { readableText, type Source, sourcesOf } from "../sources.ts";

@@ -1,8 +1,8 @@
 import { matchesKey } from "../../pi.ts";
-import type { Unit } from "../../projections/context.ts";
-import type { Ledger } from "../../projections/ledger.ts";
-import { rangeOf } from "../../projections/listing.ts";
-import { isPinned, isStandIn, type View } from "../../projections/view.ts";
+import { rangeOf } from "../../projections/recall/listing.ts";
+import type { Ledger } from "../../projections/session/ledger.ts";
+import type { Unit } from "../../projections/session/transcript.ts";
+import { isPinned, isStandIn, type View } from "../../projections/session/view.ts";
 import type { ManageRequest } from "../../tools/manage-context.ts";
 import { act, markListed } from "../actions.ts";
 import { numbersWidth, type Overview, overviewOf, rowFor } from "../context-facts.ts";
@@ -60,7 +60,7 @@ export class ContextTab implements Screen {
   render(width: number, height: number): string[] {
     const { theme, ui, ctx } = this.#stage;
     const { view } = this.#ledger;
-    const { units } = view.context;
+    const { units } = view.transcript;
     const head = overviewLines(theme, this.#currentOverview(), width);
     if (units.length === 0) return [...head, "", theme.fg("muted", "No messages yet.")];
     markListed(ui, ctx);
@@ -120,7 +120,7 @@ export class ContextTab implements Screen {
   }
 
   #move(rows: number): void {
-    const { units } = this.#ledger.view.context;
+    const { units } = this.#ledger.view.transcript;
     const index = this.#indexIn(units);
     const from = index < 0 ? units.length : index;
     const unit = units[Math.max(0, Math.min(units.length - 1, from + rows))];
@@ -133,7 +133,7 @@ export class ContextTab implements Screen {
 
   #preview(): void {
     const { view } = this.#ledger;
-    const unit = view.context.units[this.#indexIn(view.context.units)];
+    const unit = view.transcript.units[this.#indexIn(view.transcript.units)];
     if (unit) this.#stage.open(new Pager(this.#stage, unitReading(view, unit)));
   }
 
@@ -159,7 +159,7 @@ export class ContextTab implements Screen {
     const { ui, ctx } = this.#stage;
     const { view } = this.#ledger;
     const wanted = this.#marked.size > 0 ? new Set(this.#marked) : new Set([this.#selected]);
-    const units = view.context.units.filter((unit) => wanted.has(idOf(unit)));
+    const units = view.transcript.units.filter((unit) => wanted.has(idOf(unit)));
     const refuse = (text: string): void => this.#stage.say({ ok: false, text });
     if (units.length < wanted.size) {
       this.#marked.clear();

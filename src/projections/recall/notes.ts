@@ -1,0 +1,136 @@
+import type { Note, Notes } from "../../reducers/notes.ts";
+import type { Ledger } from "../session/ledger.ts";
+import { isOwnWrite } from "../session/observations.ts";
+import { characterStart, isBlank, sliceText } from "../text.ts";
+
+/** The most note text that one read or search returns. */
+export const PAGE_CHARS = 32_000;
+const MATCH_CHARS = 400;
+
+export const ROOT_AGENT = "/root";
+
+/** `prefix` and `path` are relative to the agent whose notes are read. */
+export interface NoteQueries {
+  read: { path: string; start_line?: number; stop_line?: number; offset_chars?: number };
+  list: { prefix: string; limit: number; file_order_by?: string; file_order?: string };
+  search: { prefix: string; query: string; limit: number; max_matches_per_file: number; recent_file_first?: boolean };
+}
+
+export function absolutePath(agent: string, path: string): string {
+  return `${agent}/notes/${path}`;
+}
+
+function lineNumber(asked: number | undefined, fallback: number, total: number): number {
+  if (!asked) return fallback;
+  return Math.min(total, Math.max(1, asked < 0 ? total + asked + 1 : asked));
+}
+
+export function readNote(
+  notes: Notes,
+  agent: string,
+  query: NoteQueries["read"],
+  pageChars = PAGE_CHARS,
+): { file: object | null } {
+  const note = notes.get(query.path);
+  if (!note) return { file: null };
+  const lines = note.text.split("\n");
+  const start = lineNumber(query.start_line, 1, lines.length);
+  const stop = lineNumber(query.stop_line, lines.length, lines.length);
+  const asked = lines.slice(start - 1, stop).join("\n");
+  const offset = characterStart(asked, query.offset_chars ?? 0);
+  const file = {
+    path: absolutePath(agent, query.path),
+    content: asked.slice(offset),
+    start_line: start,
+    stop_line: stop,
+    total_lines: lines.length,
+    ...(note.appendOnly && { append_only: true }),
+  };
+  if (file.content.length <= pageChars) return { file };
+
+  // A page ends with a whole line, unless one line alone is longer than a page.
+  const lineEnd = asked.lastIndexOf("\n", offset + pageChars);
+  const wholeLines = lineEnd >= offset;
+  const end = wholeLines ? lineEnd : characterStart(asked, offset + pageChars);
+  const lastLine = start + asked.slice(0, end).split("\n").length - 1;
+  const next = wholeLines
+    ? { next_start_line: lastLine + 1 }
+    : { next_start_line: lastLine, next_offset_chars: end - lineEnd - 1 };
+  return { file: { ...file, content: asked.slice(offset, end), stop_line: lastLine, truncated: true, ...next } };
+}
+
+function sortedUnder(notes: Notes, prefix: string, by: string | undefined): [string, Note][] {
+  const timeOf = (note: Note): number => (by === "created_at" ? note.createdMs : note.updatedMs);
+  const matching = [...notes].filter(([path]) => path.startsWith(prefix));
+  if (by === "created_at" || by === "updated_at") return matching.sort(([, a], [, b]) => timeOf(a) - timeOf(b));
+  return matching.sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function listNotes(
+  notes: Notes,
+  agent: string,
+  query: NoteQueries["list"],
+): { files: object[]; truncated?: true } {
+  const sorted = sortedUnder(notes, query.prefix, query.file_order_by);
+  if (query.file_order === "descending") sorted.reverse();
+  const files = sorted.slice(0, query.limit).map(([path, note]) => ({
+    path: absolutePath(agent, path),
+    updated_at: new Date(note.updatedMs).toISOString(),
+    ...(query.file_order_by === "created_at" && { created_at: new Date(note.createdMs).toISOString() }),
+  }));
+  return { files, ...(sorted.length > files.length && { truncated: true }) };
+}
+
+function aroundMatch(line: string, query: string): string {
+  if (line.length <= MATCH_CHARS + query.length) return line;
+  const start = Math.max(0, line.indexOf(query) - MATCH_CHARS / 2);
+  const end = start + MATCH_CHARS + query.length;
+  return `${start > 0 ? "…" : ""}${sliceText(line, start, end)}${end < line.length ? "…" : ""}`;
+}
+
+export function searchNotes(
+  notes: Notes,
+  agent: string,
+  query: NoteQueries["search"],
+): { files: object[]; truncated?: true } {
+  const sorted = sortedUnder(notes, query.prefix, query.recent_file_first ? "created_at" : "name");
+  if (query.recent_file_first) sorted.reverse();
+  const files: object[] = [];
+  let chars = 0;
+  for (const [path, note] of sorted) {
+    if (!note.text.includes(query.query)) continue;
+    const hits = [...note.text.split("\n").entries()].filter(([, line]) => line.includes(query.query));
+    if (hits.length === 0) continue;
+    if (files.length === query.limit || chars > PAGE_CHARS) return { files, truncated: true };
+    const matches = hits
+      .slice(0, query.max_matches_per_file)
+      .map(([index, line]) => ({ line_number: index + 1, line: aroundMatch(line, query.query) }));
+    chars += JSON.stringify(matches).length;
+    files.push({
+      path: absolutePath(agent, path),
+      matches,
+      ...(hits.length > matches.length && { truncated: true }),
+      ...(note.appendOnly && { append_only: true }),
+    });
+  }
+  return { files };
+}
+
+/** The agent's own notes from its last batch of writes, and the position of the reply that wrote them. */
+export function checkpointOf({
+  branch,
+  state,
+}: Ledger): { replyAt: number; savedAt: number; paths: string[] } | undefined {
+  const newest = branch.lastEvent("note_written");
+  // The newest write is nearly always the one, and the search passes every event since.
+  const last = !newest || isOwnWrite(newest.event) ? newest : branch.events.findLast(({ event }) => isOwnWrite(event));
+  if (!last) return undefined;
+  const replyAt = branch.lastOfRole("assistant", last.position);
+  const written: string[] = [];
+  for (let position = replyAt + 1; position <= last.position; position++) {
+    for (const { event } of branch.eventsAt(position))
+      if (event.type === "note_written" && isOwnWrite(event)) written.push(event.path);
+  }
+  const paths = [...new Set(written)].filter((path) => !isBlank(state.notes.get(path)?.text ?? ""));
+  return paths.length > 0 ? { replyAt, savedAt: last.position, paths } : undefined;
+}

@@ -1,0 +1,62 @@
+import type { SessionEntry } from "../../events/pi-types.ts";
+import type { RuleEvent } from "../../events/schema.ts";
+import { initialState, reduce, replay, type State } from "../../reducers/state.ts";
+import type { Window } from "../../reducers/windows.ts";
+import { Branch, type Translator } from "./branch.ts";
+import { buildTranscript, extendTranscript, type Transcript } from "./transcript.ts";
+import { buildView, type View } from "./view.ts";
+
+/** Everything that follows from one branch. Live Pi and replay both feed it entries and read the same answers. */
+export class Ledger {
+  readonly branch: Branch;
+  readonly sessionId: string;
+  state: State = initialState();
+  #view: View | undefined;
+  #transcriptEnd = 0;
+
+  constructor(sessionId: string, translators: readonly Translator[] = []) {
+    this.branch = new Branch(translators);
+    this.sessionId = sessionId;
+  }
+
+  /** Takes the next entries of the branch. */
+  advance(entries: readonly SessionEntry[]): this {
+    const known = this.branch.events.length;
+    for (const entry of entries) this.branch.add(entry);
+    const batch = this.branch.events.slice(known);
+    if (batch.length > 0) this.state = known === 0 ? replay(batch) : reduce(this.state, batch);
+    return this;
+  }
+
+  /** Every window, oldest first. */
+  get windows(): readonly Window[] {
+    return this.state.windows.length > 0 ? this.state.windows : [{ id: `session:${this.sessionId}`, position: 0 }];
+  }
+
+  get window(): Window {
+    return this.windows.at(-1) as Window;
+  }
+
+  get view(): View {
+    const transcript = this.#transcript();
+    if (this.#view?.transcript !== transcript || this.#view.rules !== this.state.rules) {
+      this.#view = buildView(transcript, this.state.rules);
+    }
+    return this.#view;
+  }
+
+  /** The view as it would be if this event were recorded. */
+  preview(event: RuleEvent): View {
+    const { rules } = reduce(this.state, [{ event, entryId: "", position: this.branch.entries.length, timeMs: 0 }]);
+    return buildView(this.view.transcript, rules);
+  }
+
+  #transcript(): Transcript {
+    const from = this.#transcriptEnd;
+    this.#transcriptEnd = this.branch.entries.length;
+    const transcript = this.#view?.transcript;
+    return transcript && this.branch.rewrittenAt < from
+      ? extendTranscript(transcript, this.branch, from)
+      : buildTranscript(this.branch);
+  }
+}

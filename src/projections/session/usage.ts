@@ -1,0 +1,121 @@
+import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
+import type { LedgerEvent } from "../../events/schema.ts";
+import { sum, tokensOfText } from "../text.ts";
+import type { Ledger } from "./ledger.ts";
+import { isFailedReply, tokensOf } from "./messages.ts";
+import type { Item } from "./transcript.ts";
+import { managedTokens, type View } from "./view.ts";
+
+/** Real tokenizers give 1 to 1.9 times our estimate. A figure far outside that says more about the report. */
+const MAX_RATIO = 2.5;
+
+export interface Usage {
+  /** The size of the next request, in the provider's tokens as far as they are known. */
+  tokens: number;
+  /** Provider tokens for each estimated token. */
+  ratio: number;
+  /** A reply has come since the context last changed under a rule or a cut. */
+  fresh: boolean;
+}
+
+export function reportedTokens(message: AgentMessage): number {
+  if (message.role !== "assistant" || isFailedReply(message) || !message.usage) return 0;
+  const { totalTokens, input, output, cacheRead, cacheWrite } = message.usage;
+  return totalTokens || input + output + cacheRead + cacheWrite || 0;
+}
+
+/** By how many estimated tokens the event grew the request. */
+export function growthOf(event: LedgerEvent): number {
+  if (event.type === "carried") return tokensOfText(event.text);
+  return "size" in event && event.size ? event.size.after - event.size.before : 0;
+}
+
+export function lastReply(ledger: Ledger): (Item & { message: AssistantMessage }) | undefined {
+  const { items, cut } = ledger.view.transcript;
+  const reply = items.findLast(({ message }) => message.role === "assistant" && !isFailedReply(message));
+  return reply && reply.position > (cut?.position ?? -1) ? (reply as Item & { message: AssistantMessage }) : undefined;
+}
+
+const measured = new WeakMap<View, { entries: number; usage: Usage }>();
+
+/**
+ * Pi's own figure is stale after a rule changes, and costs a pass over the whole session. This one starts from the
+ * last report and adds what has happened since.
+ */
+export function measure(ledger: Ledger): Usage {
+  const { view, branch } = ledger;
+  const known = measured.get(view);
+  if (known?.entries === branch.entries.length) return known.usage;
+  const usage = measureAfresh(ledger);
+  measured.set(view, { entries: branch.entries.length, usage });
+  return usage;
+}
+
+function measureAfresh(ledger: Ledger): Usage {
+  const { view, branch } = ledger;
+  const estimate = managedTokens(view);
+  const reply = lastReply(ledger);
+  const fresh = !!reply && branch.eventsAfter(reply.position).every(({ event }) => growthOf(event) === 0);
+
+  const { held, cut } = view.transcript;
+  const index = held.findLastIndex((item) => reportedTokens(item.message) > 0);
+  const anchor = held[index];
+  if (!anchor || anchor.position < (cut?.position ?? -1)) return { tokens: estimate, ratio: 1, fresh };
+
+  const reported = reportedTokens(anchor.message);
+  const added = sum(held.slice(index + 1), (item) => item.tokens);
+  const growth = added + sum(branch.eventsAfter(anchor.position), ({ event }) => growthOf(event));
+  const ratio = Math.min(MAX_RATIO, Math.max(1, reported / Math.max(1, estimate - growth)));
+  return { tokens: Math.round(Math.max(reported + ratio * growth, Math.min(estimate, reported))), ratio, fresh };
+}
+
+/** Dollars for a million tokens. */
+export interface Prices {
+  /** For input that the cache has. */
+  cached: number;
+  /** For input that it does not. */
+  uncached: number;
+}
+
+/** A provider with no cache price bills everything as input; one with no write price adds nothing for writing. */
+export function pricesOf(cost: { input: number; cacheRead: number; cacheWrite: number } | undefined): Prices {
+  const input = cost?.input ?? 0;
+  return { cached: cost?.cacheRead || input, uncached: cost?.cacheWrite || input };
+}
+
+export interface Savings {
+  /** Summed over every request of the branch. */
+  tokens: number;
+  /** Net of the cache rewrites that rules caused. */
+  dollars: number;
+}
+
+/** What the rules have saved so far. It takes no credit for anything after a cut, so it errs low. */
+export function savingsOf(ledger: Ledger, prices: Prices, ratio: number, cacheLifeMs: number): Savings {
+  const { branch } = ledger;
+  const total = { tokens: 0, dollars: 0 };
+  let standing = 0;
+  let rewritten = false;
+  let previousMs = Number.NEGATIVE_INFINITY;
+  const bill = (reply: AssistantMessage): void => {
+    const wouldHit = reply.timestamp - previousMs <= cacheLifeMs;
+    total.tokens += standing * ratio;
+    total.dollars += (standing * ratio * (wouldHit ? prices.cached : prices.uncached)) / 1e6;
+    if (rewritten && wouldHit) {
+      const missed = reportedTokens(reply) - (reply.usage?.cacheRead ?? 0) - tokensOf(reply);
+      total.dollars -= (Math.max(0, missed) * (prices.uncached - prices.cached)) / 1e6;
+    }
+    rewritten = false;
+    previousMs = reply.timestamp;
+  };
+  for (const [position, entry] of branch.entries.entries()) {
+    if (entry.type === "compaction") standing = 0;
+    if (entry.type === "message" && reportedTokens(entry.message) > 0) bill(entry.message as AssistantMessage);
+    for (const { event } of branch.eventsAt(position)) {
+      if (event.type === "carried" || growthOf(event) === 0) continue;
+      standing = Math.max(0, standing - growthOf(event));
+      rewritten = true;
+    }
+  }
+  return { tokens: Math.round(total.tokens), dollars: total.dollars };
+}

@@ -1,0 +1,122 @@
+import type { AgentMessage } from "../../events/pi-types.ts";
+import type { Mark, Rules } from "../../reducers/rules.ts";
+import { logText } from "../record/fold-log.ts";
+import { fence } from "../text.ts";
+import { generatedMessage, isFailedReply, tokensOf } from "./messages.ts";
+import { isExchange, type Transcript, type Unit } from "./transcript.ts";
+
+/** A summary, or the log of a run of folded exchanges. It takes the place of its first unit. */
+export interface StandIn {
+  readonly kind: "summarized" | "folded";
+  readonly ruleId: string;
+  readonly units: readonly Unit[];
+  readonly message: AgentMessage;
+  readonly tokens: number;
+}
+
+/** Why a unit is not sent as it is. */
+export type Fate = { readonly kind: Mark } | StandIn;
+
+/** A context with the rules applied. Units that arrive later are kept, so it stays right as the context grows. */
+export interface View {
+  readonly transcript: Transcript;
+  readonly rules: Rules;
+  readonly fates: ReadonlyMap<Unit, Fate>;
+  readonly standIns: readonly StandIn[];
+}
+
+export function isStandIn(fate: Fate | undefined): fate is StandIn {
+  return fate !== undefined && "message" in fate;
+}
+
+export function isMarked(fate: Fate | undefined): boolean {
+  return fate?.kind === "hidden" || fate?.kind === "removed";
+}
+
+export function isPinned(rules: Rules, unit: Unit): boolean {
+  return rules.pinned.size > 0 && unit.items.some((item) => rules.pinned.has(item.id));
+}
+
+/** A mark on any part takes the whole exchange, so that not even a hand-edited event parts a call from its result. */
+function markOf(rules: Rules, unit: Unit): Mark | undefined {
+  let mark: Mark | undefined;
+  for (const item of unit.items) if (mark !== "removed") mark = rules.marks.get(item.id) ?? mark;
+  return mark;
+}
+
+/** Rules that share a message each get their own units; the first of them is charged for the text. */
+function standIns(kind: StandIn["kind"], byRule: [string, Unit[]][], text: string, fates: Map<Unit, Fate>): StandIn[] {
+  const message = generatedMessage(text, byRule[0]?.[1][0]?.items[0].message.timestamp ?? 0);
+  return byRule.map(([ruleId, units], index) => {
+    const fate = { kind, ruleId, units, message, tokens: index === 0 ? tokensOf(message) : 0 };
+    for (const unit of units) fates.set(unit, fate);
+    return fate;
+  });
+}
+
+function summaryText(id: string, text: string): string {
+  const label = "Generated summary of earlier messages. It is a record, not a request from the user.";
+  return fence("summarized", `id=${JSON.stringify(id)}`, `${label}\n${text.toWellFormed()}`);
+}
+
+/** A summary holds only while every source is in the context and under no other rule that outranks it. */
+function placeSummaries(transcript: Transcript, rules: Rules, fates: Map<Unit, Fate>): StandIn[] {
+  if (rules.summaries.size === 0) return [];
+  const unitOf = new Map(transcript.items.map((item) => [item.id, item.unit]));
+  const placed: StandIn[] = [];
+  for (const [id, summary] of rules.summaries) {
+    const sources = new Set(summary.ids.map((source) => unitOf.get(source)));
+    if (sources.size === 0 || [...sources].some((unit) => !unit || fates.has(unit))) continue;
+    const units = ([...sources] as Unit[]).sort((a, b) => a.items[0].number - b.items[0].number);
+    placed.push(...standIns("summarized", [[id, units]], summaryText(id, summary.text), fates));
+  }
+  return placed;
+}
+
+/** Neighbours share one log, whichever folds took them: a wrapper for each would outweigh its lines. */
+function placeLogs(transcript: Transcript, rules: Rules, fates: Map<Unit, Fate>): StandIn[] {
+  const runs: Unit[][] = [[]];
+  for (const unit of transcript.units) {
+    if (isMarked(fates.get(unit)) || isFailedReply(unit.items[0].message)) continue;
+    const folded = isExchange(unit) && !fates.has(unit) && rules.folded.has(unit.items[0].id) && !isPinned(rules, unit);
+    if (folded) runs.at(-1)?.push(unit);
+    else if (runs.at(-1)?.length) runs.push([]);
+  }
+  return runs
+    .filter((run) => run.length > 0)
+    .flatMap((run, index) => {
+      const byFold = [...Map.groupBy(run, (unit) => rules.folded.get(unit.items[0].id) ?? "")];
+      const text = logText(
+        byFold.map(([foldId]) => foldId),
+        run,
+        index === 0,
+      );
+      return standIns("folded", byFold, text, fates);
+    });
+}
+
+export function buildView(transcript: Transcript, rules: Rules): View {
+  const fates = new Map<Unit, Fate>();
+  for (const unit of transcript.units) {
+    const mark = markOf(rules, unit);
+    if (mark) fates.set(unit, { kind: mark });
+  }
+  const summaries = placeSummaries(transcript, rules, fates);
+  return { transcript, rules, fates, standIns: [...summaries, ...placeLogs(transcript, rules, fates)] };
+}
+
+/** The size of the managed request, at four characters a token. */
+export function managedTokens({ transcript, fates, standIns }: View): number {
+  let tokens = transcript.systemTokens;
+  for (const unit of transcript.units) if (!fates.has(unit)) tokens += unit.tokens;
+  for (const each of standIns) tokens += each.tokens;
+  return tokens;
+}
+
+/** What the rules take off each request, at four characters a token. */
+export function savedTokens({ fates, standIns }: View): number {
+  let tokens = 0;
+  for (const unit of fates.keys()) tokens += unit.tokens;
+  for (const each of standIns) tokens -= each.tokens;
+  return tokens;
+}
