@@ -1,0 +1,217 @@
+import { oneLine } from "../text.ts";
+
+export interface Outcome {
+  verdict: "passed" | "failed" | "unknown";
+  /** One line: the cause of a failure or the tally of a pass. Empty when the verdict is unknown. */
+  detail: string;
+}
+
+const DETAIL_CHARS = 240;
+/** A line tells its kind at its start, and minified output has lines of megabytes. */
+const LINE_CHARS = 400;
+/** How far below the name of a failing test its reason is looked for. */
+const REASON_LINES = 80;
+
+/**
+ * - `test` names a failing test, `diagnostic` is a compiler's or linter's finding, and `failure` is a verdict that
+ *   gives no cause. Each proves that the run failed.
+ * - `exception` proves it unless a pass follows, since passing tests log the errors that they provoke.
+ * - `mark` and `reason` prove nothing, but explain a run that is known to have failed.
+ */
+type Kind = "test" | "diagnostic" | "failure" | "exception" | "mark" | "reason" | "pass";
+
+/** The first match decides. Shapes are anchored, so that source code, quotations and grep hits match none. */
+const SHAPES: [Kind, RegExp][] = [
+  ["failure", /^(?:FAIL(?:ED|URES?)?!?$|FAIL\t|FAILED \(|FAILURE: |\s?FAIL +\S+(?: \([\d.]+ m?s\))?$|Result: FAIL)/],
+  ["failure", /^(?:\*\* )?(?:build|tests?(?: run)?|compilation) fail(?:ed|ure)(?:[.!]|$| in \d| \*\*|: | with \d)/i],
+  ["failure", /^(?:g?make(?:\[\d+\])?: \*\*\* |npm (?:ERR!|error) |\s?(?:ELIFECYCLE|ERR_PNPM_\w+) |ninja: build stop)/],
+  [
+    "failure",
+    /^(?:ERROR task failed|exit status [1-9]\d*$|error:? (?:Command|Recipe|script|test) .*(?:failed|exited))/,
+  ],
+  ["test", /^(?:\s*--- FAIL: |\s?FAIL(?:ED)?:? +[^\s=]|ERROR:? \S+(?:::|\.py\b| \(\w+\.)|\(fail\) |\[ +FAILED +\] \D)/],
+  ["test", /^\s*(?:not ok \d+(?!.*# (?:TODO|SKIP))|Failed \S+.* \[[<\d ]+ ?m?s\]$|# +Failed test |rspec \.\/)/],
+  [
+    "test",
+    /^(?:(?:test \S+ \.{3}|\S+::\S+|[\w.]+ > .+|\w.*\.{3}) ?FAIL(?:ED)?(?: +[[(].*)?$|\S.* <<< (?:FAILURE|ERROR)!)/,
+  ],
+  [
+    "diagnostic",
+    /^(?:[^\s:]|:[\\/])+(?::\d+(?::\d+)?| ?\(\d+(?:,\d+)?\))(?::| -) (?:fatal )?error\b(?:\[\w+\]| \w+)?: /,
+  ],
+  ["diagnostic", /^(?:[^\s:]|:[\\/])+\.\w+:(?:\d+:\d+:|\[\d+,\d+\]) (?!warning|note|info|required from|in )[\w"'`‘[]/i],
+  ["diagnostic", /^(?:\s+\d+:\d+ +error {2}|error(?:\[\w+\]| [A-Z]+\d+): |e: \S+:\d|\S.*: undefined reference to )/],
+  [
+    "exception",
+    /^(?:Uncaught |Unhandled exception\. |Exception in thread ".*" )?[\w.$]*(?:Error|Exception)(?: \[\w+\])?: .*[^,;{]$/,
+  ],
+  [
+    "exception",
+    /^(?:(?:error|ERROR|fatal(?: error)?|panic): .*[^,;{]$|\w+(?:\.\w+)*\.\w*(?:Error|Exception)$|AssertionError$)/,
+  ],
+  [
+    "exception",
+    /^(?:\S+:\d+:in .*\(\w[\w:]*\)$|thread '.*panicked at |(?:PHP )?(?:Fatal|Parse) error: |Segmentation fault)/,
+  ],
+  ["exception", /^(?:\S+: )?(?:line \d+: )?\S+: (?:command not found|No such file or directory|Permission denied)$/],
+  ["mark", /^\s*(?:[✕✗✘×✖❌●] (?!Console$|failing tests)|\d+\) )\S/u],
+  [
+    "reason",
+    /^\s*(?:E {3}|[\w.]*(?:Error|Exception)(?: \[\w+\])?: +\S|\S+_test\.go:\d+: \S|error: ['"\w]|Failure\/Error: )/,
+  ],
+  ["reason", /^[\s#]*(?:expected|assert(?:ion|\.\w+\(\))?|got)[: ]/i],
+  ["pass", /^(?:ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|PASS$|Result: PASS|OK \(\d+ tests?\b)/],
+  [
+    "pass",
+    /^(?:\*\* |[✓✔✅] )?(?:build|test run|all [\w -]*(?:tests|checks)) (?:succe\w+|passed)(?:[.!]?$| in \d| \*\*)/i,
+  ],
+  [
+    "pass",
+    /^(?:\s+Finished .* target\(s\) in |Success: no issues found|Ran [1-9]\d* tests? in \S+ OK|\s*✓ built in \d)/,
+  ],
+];
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: terminal escapes start with one
+const ESCAPES = /\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))/g;
+/** What task runners, Maven and Compose put before each line of the tool that they run. */
+const RUNNER_PREFIX = /^(?:\[[\w:@/.-]+\] |[@\w/-]+:[a-z][\w:-]*: (?<!\d: |error: )|[\w-]+-\d+ +\| )/;
+const EXIT_STATUS = /^(?:Command exited with code|Exit code:?) (\d+)$|^Command (timed out.*|aborted)$/;
+/** Output quoted in Markdown, as in an issue or a README, is some other run's. */
+const QUOTED_BLOCK = /^```.*[\s\S]*?^```/gm;
+const DIFF_HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
+const NAMES_TROUBLE = /\b(?:error|fail|fatal|denied|refused|not found|no such|cannot|can't|could not|unable|invalid)/i;
+
+const COUNTED = "pass(?:ed|ing|es)?|succeeded|fail(?:ed|ing|ures?|s)?|errors?|issues?|offenses?";
+const COUNT = new RegExp(
+  `(?:^[#ℹ] (${COUNTED}) |\\b(${COUNTED}) ?[:=] *)(\\d+)|\\b(\\d+) (?:(?:test|spec|check|example)s? )?(${COUNTED})\\b(?! ?[:=] *\\d)`,
+  "gi",
+);
+const TALLY_WORDS = new RegExp(
+  `\\b(?:${COUNTED}|(?:test|suite|file|spec|example|check|assertion|problem|warning|run|second|case)s?|total|result|ok|` +
+    "skip(?:ped|s)?|pending|todo|ignored|measured|filtered|out|deselected|x(?:fail|pass)ed|finished|completed|found|" +
+    "detected|inspected|generated|executed|duration|time|summary|all|and|with|in|of|m?s)\\b",
+  "gi",
+);
+const QUOTES_OR_CODE = /["'`{}]| = |[,;]$|^\s*(?:\/\/|[-+*>] |\d+[:\t-])|^\S+:\d+[:-]|^[\da-f]{7,} /;
+
+/** Reads a line of counts, such as "1 failed, 2 passed" or "Failures: 0, Errors: 1", whichever runner wrote it. */
+function tallyKind(line: string): Kind | undefined {
+  if (!/\d/.test(line)) return undefined;
+  const counts = [...line.matchAll(COUNT)].map(([, tapWord, label, after, before, word]) => ({
+    good: /^(?:pass|succ)/i.test(tapWord ?? label ?? word ?? ""),
+    amount: Number(after ?? before),
+    labelled: label !== undefined,
+  }));
+  if (counts.length === 0 || QUOTES_OR_CODE.test(line)) return undefined;
+  const otherWords =
+    line
+      .replace(/[\dℹ]+/g, " ")
+      .replace(TALLY_WORDS, "")
+      .match(/\p{L}[^\s,]*/gu) ?? [];
+  // A sentence may mention one count, and so may a line of YAML.
+  if (counts.length === 1 ? otherWords.length > 0 || counts[0]?.labelled : otherWords.length > 3) return undefined;
+  if (counts.some(({ good, amount }) => !good && amount > 0)) return "failure";
+  const ranNothing = /^\W*(?:0 (?:example|test|run|spec)|Tests run: 0|fail 0)/.test(line);
+  return ranNothing || counts.some(({ good, amount }) => good && amount === 0) ? undefined : "pass";
+}
+
+interface Line {
+  text: string;
+  kind: Kind | undefined;
+}
+
+function withoutDiffs(lines: readonly string[]): string[] {
+  // A hunk's header counts the lines before and after, so an unchanged line counts twice.
+  let left = 0;
+  return lines.filter((line) => {
+    if (left > 0 && /^(?:[ +]|-(?!-- FAIL))/.test(line)) {
+      left -= line.startsWith(" ") ? 2 : 1;
+      return false;
+    }
+    const hunk = DIFF_HUNK.exec(line);
+    left = hunk ? Number(hunk[1] ?? 1) + Number(hunk[2] ?? 1) : 0;
+    return true;
+  });
+}
+
+/** The lines in which the command speaks for itself, as a terminal would show them. */
+function linesOf(output: string): Line[] {
+  const lines: Line[] = [];
+  const plain = output.replace(ESCAPES, "").replace(QUOTED_BLOCK, "");
+  for (const raw of withoutDiffs(plain.split(/[\r\n]+/))) {
+    let text = raw.slice(0, LINE_CHARS).trimEnd().replace(RUNNER_PREFIX, "");
+    // A bare OK could be anything's. Python's unittest says on the line before what it is about.
+    if (/^OK\b/.test(text) && lines.at(-1)?.text.startsWith("Ran ")) text = `${lines.pop()?.text} ${text}`;
+    if (text) lines.push({ text, kind: tallyKind(text) ?? SHAPES.find(([, shape]) => shape.test(text))?.[0] });
+  }
+  return lines;
+}
+
+/** The line at an index, with the next where it only introduces that one. */
+function statementAt(lines: readonly Line[], index: number): string {
+  const text = lines[index]?.text.trim() ?? "";
+  const next = lines[index + 1]?.text.trim() ?? "";
+  return text.endsWith(":") || /^(?:--> |Received|Expected)/.test(next) ? `${text} ${next}` : text;
+}
+
+/** Where no line names a cause, a program's last words come closest, and the first words of a tool's own message. */
+function causeOf(lines: readonly Line[], isProgram: boolean): string {
+  const first = (...kinds: Kind[]): number => lines.findIndex(({ kind }) => kind && kinds.includes(kind));
+  const explains = ({ kind }: Line): boolean => kind === "reason" || kind === "exception" || kind === "diagnostic";
+  const test = [first("test"), first("diagnostic") < 0 ? first("mark") : -1].find((index) => index >= 0);
+  if (test !== undefined) {
+    const name = oneLine(lines[test]?.text ?? "", DETAIL_CHARS * 0.6);
+    const below = lines.slice(test + 1, test + REASON_LINES).findIndex(explains);
+    const index = below >= 0 ? test + 1 + below : lines.slice(0, test).findLastIndex(explains);
+    // pytest's summary line gives the reason itself.
+    return index < 0 || /^\w+ \S+\.py\S* - /.test(name)
+      ? statementAt(lines, test)
+      : `${name} — ${statementAt(lines, index)}`;
+  }
+  const candidates = [
+    first("diagnostic"),
+    // Of chained tracebacks, the last is the one that ended the program.
+    lines.some(({ text }) => text.startsWith("Traceback "))
+      ? lines.findLastIndex(({ kind }) => kind === "exception")
+      : first("exception"),
+    first("failure") < 0 ? -1 : first("reason"),
+    lines.findIndex(({ kind, text }) => kind === "failure" && !/^npm \S+ (?:code|errno|syscall|path) /.test(text)),
+    lines.findLastIndex(({ text }) => NAMES_TROUBLE.test(text) && !QUOTES_OR_CODE.test(text.replace(/["'`]/g, ""))),
+    isProgram ? lines.findLastIndex(({ text }) => /^(?!hint: |\(no output\)).*\p{L}/u.test(text)) : 0,
+  ];
+  return statementAt(lines, candidates.find((index) => index >= 0) ?? -1);
+}
+
+function tallyOf(lines: readonly Line[]): string {
+  const passes = lines.filter(({ kind }) => kind === "pass").map(({ text }) => text);
+  const packages = passes.filter((text) => /^ok\s/.test(text)).length;
+  if (packages > 1) return `ok, ${packages} packages`;
+  const tally = passes.findLast((text) => /\d.*(?:pass|fail)|pass.*\d/i.test(text)) ?? passes.at(-1) ?? "";
+  return tally.replace(/^[\s=#ℹ]+|[\s=]+$/g, "");
+}
+
+/**
+ * What a command's output says about how it went. The exit status is not enough, since `npm test | tail` exits 0
+ * when tests fail: a pass needs the runner's own word for it, and output with no verdict in it is `unknown`.
+ */
+export function outcomeOf(output: string, isError: boolean): Outcome {
+  const lines = linesOf(output);
+  // Pi puts the status last, and other shell tools put it first.
+  const statusAt = [lines.length - 1, 0].find((index) => EXIT_STATUS.test(lines[index]?.text ?? ""));
+  const [, code, ending] = (statusAt !== undefined && EXIT_STATUS.exec(lines.splice(statusAt, 1)[0]?.text ?? "")) || [];
+  const status = Number(code) > 0 ? `exit ${code}` : ending;
+
+  const lastPass = lines.findLastIndex(({ kind }) => kind === "pass");
+  const provesFailure = ({ kind }: Line, index: number): boolean =>
+    kind === "test" || kind === "diagnostic" || kind === "failure" || (kind === "exception" && index > lastPass);
+  if (isError || status || lines.some(provesFailure)) {
+    return {
+      verdict: "failed",
+      detail: oneLine([status, causeOf(lines, status !== undefined)].filter(Boolean).join(": "), DETAIL_CHARS),
+    };
+  }
+  // A cross after the last tally belongs to a run whose own tally was cut off.
+  const crossed = lines.slice(lastPass + 1).some(({ kind }) => kind === "mark");
+  if (lastPass < 0 || crossed) return { verdict: "unknown", detail: "" };
+  return { verdict: "passed", detail: oneLine(tallyOf(lines), DETAIL_CHARS) };
+}
