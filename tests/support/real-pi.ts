@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import * as agent from "@earendil-works/pi-coding-agent";
 import { advanceClock } from "./clock.ts";
 import { filler, modelOf, PROVIDER, registerScriptedModel, textOf } from "./scripted-model.ts";
+import { registerServedModels, startServer } from "./servers/server.ts";
 import { requestFaults } from "./valid-request.ts";
 
 export const PACKAGE_ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -33,7 +34,8 @@ const emitTool = {
 
 /**
  * Options, all optional:
- * - `window`, or `models` (default m1 and m2); Pi's reserve and kept tail shrink with a small window
+ * - `window`, or `models` (default m1 and m2); Pi's reserve and kept tail shrink with a small window, unless
+ *   `piDefaults` is set. A model with an `api` (see servers/models.ts) is reached over HTTP
  * - `settings` and `roles` (ours), `piSettings`, `agentFiles`, `files` (in the working directory)
  * - `session` (a file, copied first), `inMemory`, `home` (share one between two Pis), `tools`, `excludeTools`
  * - `before` and `after`: extension factories around ours; `withPackage: false`; `packageRoot`; `ui: false`
@@ -65,6 +67,11 @@ export class RealPi {
     if (options.roles) pi.writeRoles(options.roles);
     const copy = options.session && join(pi.home, `resumed-${performance.now()}.jsonl`);
     if (copy) copyFileSync(options.session, copy);
+    if (pi.models.some((model) => model.api))
+      pi.server = await startServer(
+        () => pi.models,
+        (request) => pi.#answer(request),
+      );
     await pi.open(copy);
     return pi;
   }
@@ -79,7 +86,8 @@ export class RealPi {
 
   get models() {
     const contextWindow = this.options.window ?? 200_000;
-    return (this.options.models ?? [{ id: "m1" }, { id: "m2" }]).map((model) => ({ contextWindow, ...model }));
+    const models = this.options.models ?? [{ id: "m1" }, { id: "m2" }];
+    return models.map((model) => ({ contextWindow, ...(model.api && { baseUrl: this.server?.url }), ...model }));
   }
 
   get session() {
@@ -108,6 +116,11 @@ export class RealPi {
 
   get last() {
     return this.requests.at(-1);
+  }
+
+  /** Why the server turned requests away: the name of a rule for each. */
+  get refusals() {
+    return [...this.requests, ...this.summaries].flatMap((request) => request.refusal?.rule ?? []);
   }
 
   get result() {
@@ -151,10 +164,12 @@ export class RealPi {
       cacheWarming: "off",
       retry: { enabled: false },
       ...options.piSettings,
-      compaction: { ...compaction, ...options.piSettings?.compaction },
+      compaction: { ...(!options.piDefaults && compaction), ...options.piSettings?.compaction },
     });
     const world = (pi) => {
-      registerScriptedModel(pi, this.models, (request) => this.#answer(request));
+      const { served = [], scripted = [] } = Object.groupBy(this.models, ({ api }) => (api ? "served" : "scripted"));
+      registerScriptedModel(pi, scripted, (request) => this.#answer(request));
+      registerServedModels(pi, served);
       pi.registerTool(emitTool);
     };
     const early = options.before ?? [];
@@ -190,10 +205,10 @@ export class RealPi {
 
   model(id) {
     return {
-      ...modelOf(this.models.find((model) => model.id === id)),
       provider: PROVIDER,
       api: PROVIDER,
       baseUrl: "http://127.0.0.1",
+      ...modelOf(this.models.find((model) => model.id === id)),
     };
   }
 
@@ -209,7 +224,7 @@ export class RealPi {
       onError: (fault) => this.problems.push(`${fault.event}: ${fault.stack ?? fault.error}`),
     });
     this.session.subscribe((event) => {
-      if (event.message?.errorMessage?.startsWith("the script threw") && event.type === "message_end")
+      if (event.message?.errorMessage?.includes("the script threw") && event.type === "message_end")
         this.problems.push(event.message.errorMessage);
       if (event.type !== "tool_execution_end") return;
       const { content, details, structuredContent } = event.result;
@@ -230,11 +245,12 @@ export class RealPi {
     this.options.onRequest?.(request, this);
     if (request.kind === "summary") {
       this.summaries.push(request);
+      if (request.refusal) return undefined;
       return this.summaryReplies.shift() ?? `SUMMARY-${this.summaries.length}`;
     }
     this.requests.push(request);
     if (this.options.withPackage) this.problems.push(...requestFaults(request.messages));
-    if (request.overflowed) return undefined;
+    if (request.overflowed || request.refusal) return undefined;
     if (this.replies.length === 0 && !this.options.lenient)
       this.problems.push("the model was called more often than scripted");
     return this.replies.shift() ?? "unscripted";
@@ -285,6 +301,7 @@ export class RealPi {
 
   async stop() {
     await this.runtime.dispose();
+    this.server?.stop();
     if (!this.options.home) rmSync(this.home, { recursive: true, force: true });
   }
 }

@@ -22,7 +22,7 @@ export const textOf = (message) =>
     .map((block) => block.text ?? block.thinking ?? (block.name ? block.name + JSON.stringify(block.arguments) : ""))
     .join("\n");
 
-function tokensOf(message) {
+export function tokensOf(message) {
   const images = blocksOf(message).filter((block) => block.type === "image").length;
   const declared = message.role === "system" ? JSON.stringify([message.sections, message.toolsAdded]) : "";
   return Math.ceil((textOf(message).length + declared.length) / 4) + images * 1200;
@@ -49,9 +49,14 @@ function describe(model, messages, options) {
 
 let callCount = 0;
 
-function toMessage(reply, request, model) {
+/** Any notation for a reply, in the long form. */
+export function shapeOf(reply) {
   const shapes = { string: { text: reply }, toolCall: { calls: [reply] } };
-  const shape = Array.isArray(reply) ? { calls: reply } : (shapes[reply.type ?? typeof reply] ?? reply);
+  return Array.isArray(reply) ? { calls: reply } : (shapes[reply.type ?? typeof reply] ?? reply);
+}
+
+function toMessage(reply, request, model) {
+  const shape = shapeOf(reply);
   const calls = (shape.calls ?? []).map((each) => ({ ...each, id: each.id ?? `call_${process.pid}_${++callCount}` }));
   const content = [
     ...(shape.thinking ? [{ type: "thinking", thinking: shape.thinking, thinkingSignature: "c2lnbmVk" }] : []),
