@@ -1,5 +1,5 @@
-import { execFile } from "node:child_process";
-import { cpSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFile, execFileSync } from "node:child_process";
+import { cpSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
@@ -34,7 +34,9 @@ async function serveRepository() {
   const { stdout } = await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
     cwd: PACKAGE_ROOT,
   });
-  const shipped = stdout.split("\0").filter((file) => /^(bin|src|skills)\/|^package(-lock)?\.json$/.test(file));
+  const shipped = stdout
+    .split("\0")
+    .filter((file) => /^(bin|src|skills)\/|^package(-lock)?\.json$|^\.npmrc$/.test(file));
   for (const file of shipped) cpSync(join(PACKAGE_ROOT, file), join(work, file));
   const git = (...args) =>
     run("git", ["-c", "user.name=test", "-c", "user.email=test@example.invalid", ...args], { cwd: work });
@@ -50,12 +52,27 @@ async function serveRepository() {
   return `http://127.0.0.1:${server.address().port}/me/ledger.git`;
 }
 
-/** Gives the path of the command that `pi install` left. */
+/** The only folder on the path of a machine with no Python and no compiler. npm runs scripts with `sh`. */
+function bareMachine() {
+  const folder = mkdtempSync(join(root, "path-"));
+  for (const program of ["node", "npm", "git", "sh"]) {
+    const found = execFileSync("sh", ["-c", `command -v ${program}`], { encoding: "utf8" });
+    symlinkSync(found.trim(), join(folder, program));
+  }
+  return folder;
+}
+
+/** Installs with only Node, npm and git at hand. Gives the path of the command that `pi install` left. */
 async function piInstall(name, source) {
   const agentDir = join(root, name);
-  await run(join(tools, "pi"), ["install", source], { env: { ...process.env, PI_CODING_AGENT_DIR: agentDir } });
+  const env = { ...process.env, PATH: bareMachine(), PI_CODING_AGENT_DIR: agentDir };
+  // `npm run` hands the checkout's own .npmrc on, which would hide that the installed copy lacks it.
+  await run(join(tools, "pi"), ["install", source], { env: { ...env, npm_config_ignore_scripts: undefined } });
   expect(globSync("**/@earendil-works/pi-coding-agent", { cwd: agentDir })).toEqual([]);
-  return join(agentDir, globSync("**/bin/pi-ledger.mjs", { cwd: agentDir })[0]);
+  const bin = join(agentDir, globSync("**/bin/pi-ledger.mjs", { cwd: agentDir })[0]);
+  const opensDatabase = 'require("node:module").createRequire(process.argv[1])("better-sqlite3")(":memory:").close()';
+  await run(process.execPath, ["-e", opensDatabase, bin]);
+  return bin;
 }
 
 /** Any warning of Pi's would be on its standard error, which fails the test. */
