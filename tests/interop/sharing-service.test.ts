@@ -198,6 +198,23 @@ describe("through the live router", () => {
     });
   });
 
+  test("a router's hints around the answer do not hide it, or the cause of an error", async () => {
+    const child = await spawn(await startAgent());
+    const file = { path: "/root/notes/a.md", content: "the plan" };
+    const replies = [
+      { texts: ["Hint: the agent is busy.", "42", JSON.stringify({ file }), "Another hint."] },
+      { texts: ["Hint: the agent is busy.", "No such note."], isError: true },
+      { texts: ["Only a hint."] },
+    ];
+    child.neighbour.sharing.service.registerRouter(async () => {
+      const { texts, isError } = replies.shift();
+      return { content: texts.map((text) => ({ type: "text", text })), isError };
+    });
+    expect((await read(child, file.path)).value).toEqual({ file });
+    expect((await read(child, file.path)).text).toContain("No such note.");
+    expect(await read(child, file.path)).toMatchObject({ isError: true, text: expect.stringContaining("JSON") });
+  });
+
   test("Esc ends the wait for a router that never answers", async () => {
     const child = await spawn(await startAgent());
     child.options.lenient = true;

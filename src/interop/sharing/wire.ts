@@ -69,9 +69,10 @@ export function parsedJson(json: string): unknown {
 /** Reads what a router gave back. Its details are left behind: they could pass for a checkpoint of ours. */
 export function answerOf(result: SharedResult | undefined): Answer {
   const content = Array.isArray(result?.content) ? result.content : [];
-  const text = content.find((block) => block?.type === "text")?.text ?? "";
-  if (result?.isError) throw new Error(text || "The router reported an error, and gave no reason.");
-  const value = parsedJson(text);
-  if (!isJsonObject(value)) throw new Error("The router's reply is not a JSON object.");
+  // A router may put hints of its own around the answer.
+  const texts = content.flatMap((block) => (block?.type === "text" ? block.text : []));
+  if (result?.isError) throw new Error(texts.join("\n").trim() || "The router reported an error, and gave no reason.");
+  const value = texts.map(parsedJson).find(isJsonObject);
+  if (!value) throw new Error("The router's reply is not a JSON object.");
   return { value, images: content.filter((block) => block?.type === "image") };
 }
