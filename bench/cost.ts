@@ -1,6 +1,7 @@
 // What folding costs and what it takes out of view, against stock Pi, for any recorded sessions.
 import { basename, resolve } from "node:path";
-import { percent, survey } from "../src/replay/cost/survey.ts";
+import { percent } from "../src/projections/text.ts";
+import { survey } from "../src/replay/cost/survey.ts";
 import { print, warn } from "../src/replay/terminal.ts";
 
 const SMALL = 200_000;

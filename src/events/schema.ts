@@ -23,8 +23,13 @@ export const PAYLOADS = {
   unhidden: Type.Object(rule),
   removed: Type.Object(rule),
   summarized: Type.Object({ ...rule, id: text, text, model: text }),
-  /** `ids` names each exchange by its assistant message. */
-  folded: Type.Object({ ...rule, id: text, reason: oneOf("requested", "saving", "cold-cache", "pressure") }),
+  /** `ids` names each exchange by its assistant message. `compactAt` is Pi's threshold, which the saving depends on. */
+  folded: Type.Object({
+    ...rule,
+    id: text,
+    reason: oneOf("requested", "saving", "cold-cache", "pressure"),
+    compactAt: Type.Optional(Type.Number({ minimum: 1 })),
+  }),
   restored: Type.Object({ ...rule, id: text }),
   pinned: Type.Object(rule),
   unpinned: Type.Object(rule),

@@ -49,3 +49,7 @@ export function sum<Each>(list: readonly Each[], amountOf: (each: Each) => numbe
   for (const each of list) total += amountOf(each);
   return total;
 }
+
+export function percent(part: number, whole: number, digits = 0): string {
+  return whole > 0 ? `${((part * 100) / whole).toFixed(digits).replace(/^-(?=[0.]+$)/, "")}%` : "-";
+}

@@ -3,7 +3,8 @@ import type { Facts } from "../decisions/facts.ts";
 import type { Change, RuleAction } from "../decisions/manage.ts";
 import { countRules, rangeOf, rowOf } from "../projections/recall/listing.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { growthOf, measure, savingsOf } from "../projections/session/usage.ts";
+import { savingsOf, savingWords } from "../projections/session/savings.ts";
+import { growthOf, measure } from "../projections/session/usage.ts";
 import { savedTokens, type View } from "../projections/session/view.ts";
 import { clip, count, formatNumber, sum } from "../projections/text.ts";
 
@@ -15,8 +16,8 @@ export interface Report {
 const MAX_RANGE_SHOWN = 200;
 const MAX_RULES_SHOWN = 20;
 
-function totals(ledger: Ledger, facts: Facts): Report & { ratio: number } {
-  const { tokens, ratio } = measure(ledger);
+function totals(ledger: Ledger, facts: Facts): Report {
+  const { tokens } = measure(ledger);
   const cap = facts.limits.capacity;
   const pct = Math.round((tokens * 1000) / cap) / 10;
   const saved = savedTokens(ledger.view);
@@ -26,7 +27,7 @@ function totals(ledger: Ledger, facts: Facts): Report & { ratio: number } {
     `Rules save about ${formatNumber(saved)} tokens: ${Object.entries(rules)
       .map(([kind, amount]) => `${amount} ${kind}`)
       .join(", ")}.`;
-  return { text, ratio, details: { tokens, cap, pct, saved, ...rules } };
+  return { text, details: { tokens, cap, pct, saved, ...rules } };
 }
 
 function restorable(view: View): string[] {
@@ -51,12 +52,11 @@ export function listReport(ledger: Ledger, facts: Facts, situation: Situation, l
 }
 
 export function statsReport(ledger: Ledger, facts: Facts): Report {
-  const { text, details, ratio } = totals(ledger, facts);
-  const { tokens, dollars } = savingsOf(ledger, facts.prices, ratio, facts.cacheLifeMs);
-  const money = `${dollars < 0 ? "-" : ""}$${Math.abs(dollars).toFixed(2)}`;
+  const { text, details } = totals(ledger, facts);
+  const savings = savingsOf(ledger.branch.entries);
   return {
-    text: `${text}\nSaved so far: ${formatNumber(tokens)} input tokens, an estimated ${money} net of cache rewrites.`,
-    details: { ...details, savedTotalTokens: tokens, savedUsd: Math.round(dollars * 1e4) / 1e4 },
+    text: `${text}\nThis branch has ${savingWords(savings)}.`,
+    details: { ...details, savedTotalTokens: savings.savedTokens, savedUsd: Math.round(savings.savedUsd * 1e4) / 1e4 },
   };
 }
 

@@ -4,9 +4,10 @@ import type { AgentMessage } from "../events/pi-types.ts";
 import type { Runtime } from "../host/runtime.ts";
 import { previewOf, rangeOf, tagsOf } from "../projections/recall/listing.ts";
 import { targetOf } from "../projections/record/fold-log.ts";
+import { savingsOf, savingWords } from "../projections/session/savings.ts";
 import { callResults, isExchange, type Unit } from "../projections/session/transcript.ts";
-import { measure, savingsOf } from "../projections/session/usage.ts";
-import { savedTokens, type View } from "../projections/session/view.ts";
+import { measure } from "../projections/session/usage.ts";
+import type { View } from "../projections/session/view.ts";
 import { sum } from "../projections/text.ts";
 import { usageText } from "./status.ts";
 import { printable, shortTokens } from "./terminal.ts";
@@ -70,21 +71,13 @@ function kindsOf(view: View, tokens: number): Overview["kinds"] {
 /** Walks the whole branch for the savings, so it is for when the user asks. */
 export function overviewOf(runtime: Runtime, ctx: ExtensionContext): Overview {
   const ledger = runtime.ledger(ctx);
-  const { limits, prices, cacheLifeMs } = runtime.facts(ctx);
-  const { tokens, ratio } = measure(ledger);
-  const now = savedTokens(ledger.view);
-  const total = savingsOf(ledger, prices, ratio, cacheLifeMs);
-  const cents = Math.round(total.dollars * 100);
-  const money = cents === 0 ? "" : ` (net ${cents < 0 ? "cost" : "gain"} $${(Math.abs(cents) / 100).toFixed(2)})`;
-  const amounts = [
-    ...(now > 0 ? [`${shortTokens(now)} per request`] : []),
-    ...(total.tokens > 0 ? [`${shortTokens(total.tokens)} so far`] : []),
-  ];
+  const { limits } = runtime.facts(ctx);
+  const { tokens } = measure(ledger);
   return {
     usage: usageText(ledger, tokens, limits.budget),
     budget: limits.budget,
     kinds: kindsOf(ledger.view, tokens),
-    saved: amounts.length > 0 ? `saved ${amounts.join(", ")}${money}` : "nothing saved yet",
+    saved: savingWords(savingsOf(ledger.branch.entries)),
   };
 }
 

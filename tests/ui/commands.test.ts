@@ -34,7 +34,7 @@ describe.each([true, false])("with a UI: %s", (ui) => {
     await ask(pi, "/ledger hide 2");
     await pi.prompt("next");
     const text = await ask(pi, "/ledger");
-    expect(text).toMatch(/window 1 · \d\.\dk\/200k \(\d%\) · saved 2\.0k per request, 2\.0k so far/);
+    expect(text).toMatch(/window 1 · \d\.\dk\/200k \(\d%\) · saved nothing yet/);
     expect(text).toMatch(/system .* · you .* · agent .* · tools 3\.0k/);
     expect(text).toMatch(/2-3 tool +2\.0k +\[hidden\] emit ALPHA/);
   });
@@ -61,7 +61,7 @@ describe("/ledger", () => {
         .map((type) => `user ${type}`),
     );
     expect(await ask(pi, "/ledger list 2")).toMatch(/Showing the last 2[\s\S]*\[8\] assistant/);
-    expect(await ask(pi, "/ledger stats")).toContain("Saved so far");
+    expect(await ask(pi, "/ledger stats")).toContain("This branch has");
   });
 
   test.skipIf(piIsBefore("1.8.0"))("a summary's cost is recorded, under the model that was named", async () => {

@@ -2,12 +2,12 @@ import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
 import { sum, tokensOfText } from "../text.ts";
 import type { Ledger } from "./ledger.ts";
-import { isFailedReply, tokensOf } from "./messages.ts";
+import { isFailedReply } from "./messages.ts";
 import type { Item } from "./transcript.ts";
 import { managedTokens, type View } from "./view.ts";
 
 /** Real tokenizers give 1 to 1.9 times our estimate. A figure far outside that says more about the report. */
-const MAX_RATIO = 2.5;
+export const MAX_RATIO = 2.5;
 
 export interface Usage {
   /** The size of the next request, in the provider's tokens as far as they are known. */
@@ -81,41 +81,4 @@ export interface Prices {
 export function pricesOf(cost: { input: number; cacheRead: number; cacheWrite: number } | undefined): Prices {
   const input = cost?.input ?? 0;
   return { cached: cost?.cacheRead || input, uncached: cost?.cacheWrite || input };
-}
-
-export interface Savings {
-  /** Summed over every request of the branch. */
-  tokens: number;
-  /** Net of the cache rewrites that rules caused. */
-  dollars: number;
-}
-
-/** What the rules have saved so far. It takes no credit for anything after a cut, so it errs low. */
-export function savingsOf(ledger: Ledger, prices: Prices, ratio: number, cacheLifeMs: number): Savings {
-  const { branch } = ledger;
-  const total = { tokens: 0, dollars: 0 };
-  let standing = 0;
-  let rewritten = false;
-  let previousMs = Number.NEGATIVE_INFINITY;
-  const bill = (reply: AssistantMessage): void => {
-    const wouldHit = reply.timestamp - previousMs <= cacheLifeMs;
-    total.tokens += standing * ratio;
-    total.dollars += (standing * ratio * (wouldHit ? prices.cached : prices.uncached)) / 1e6;
-    if (rewritten && wouldHit) {
-      const missed = reportedTokens(reply) - (reply.usage?.cacheRead ?? 0) - tokensOf(reply);
-      total.dollars -= (Math.max(0, missed) * (prices.uncached - prices.cached)) / 1e6;
-    }
-    rewritten = false;
-    previousMs = reply.timestamp;
-  };
-  for (const [position, entry] of branch.entries.entries()) {
-    if (entry.type === "compaction") standing = 0;
-    if (entry.type === "message" && reportedTokens(entry.message) > 0) bill(entry.message as AssistantMessage);
-    for (const { event } of branch.eventsAt(position)) {
-      if (event.type === "carried" || growthOf(event) === 0) continue;
-      standing = Math.max(0, standing - growthOf(event));
-      rewritten = true;
-    }
-  }
-  return { tokens: Math.round(total.tokens), dollars: total.dollars };
 }

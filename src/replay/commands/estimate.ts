@@ -1,9 +1,10 @@
 import { basename } from "node:path";
-import { count, formatNumber } from "../../projections/text.ts";
+import { ASSUMED_WINDOW } from "../../projections/session/stock-pi.ts";
+import { count, formatNumber, percent } from "../../projections/text.ts";
 import { type Run, UsageError } from "../command.ts";
 import { CACHE_LIFE_MS, PRICES } from "../cost/bill.ts";
 import type { Outcome } from "../cost/simulation.ts";
-import { percent, survey } from "../cost/survey.ts";
+import { survey } from "../cost/survey.ts";
 import { newestSession } from "../find.ts";
 import { table, warn } from "../terminal.ts";
 
@@ -45,7 +46,7 @@ function effectLines(total: Pair): string[] {
 }
 
 export const run: Run = async (positionals, options) => {
-  const window = windowOf(options.window ?? "200000");
+  const window = windowOf(options.window ?? String(ASSUMED_WINDOW));
   const setups = { stock: { managed: false, window }, managed: { managed: true, window } };
   const result = await survey(positionals.length > 0 ? positionals : [await newestSession()], setups);
   const { sessions, total, skipped } = result;

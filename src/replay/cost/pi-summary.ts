@@ -2,13 +2,12 @@ import { convertToLlm, findCutPoint, serializeConversation } from "@earendil-wor
 import type { AgentMessage } from "../../events/pi-types.ts";
 import { managedCompactionInput } from "../../projections/request/summarizer-input.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
+import { PI_COMPACTION } from "../../projections/session/stock-pi.ts";
 import { CHARS_PER_TOKEN, tokensOfText } from "../../projections/text.ts";
 import type { Bill } from "./bill.ts";
 
-/** No model writes the summary here, so each is taken to be of a typical size. */
-const SUMMARY_TOKENS = 2000;
-const SUMMARY = "s".repeat(SUMMARY_TOKENS * CHARS_PER_TOKEN);
-const INSTRUCTION_TOKENS = 350;
+const { summaryTokens, instructionTokens } = PI_COMPACTION;
+const SUMMARY = "s".repeat(summaryTokens * CHARS_PER_TOKEN);
 
 /** Pi's compaction, with Pi's own cut point and serialiser. It bills the calls; undefined means nothing to compact. */
 export function summarizeAsPi(
@@ -37,8 +36,8 @@ export function summarizeAsPi(
   const ask = (messages: AgentMessage[], previous = ""): string => {
     if (messages.length === 0) return previous;
     bill.summary(
-      tokensOfText(serializeConversation(convertToLlm(messages)) + previous) + INSTRUCTION_TOKENS,
-      SUMMARY_TOKENS,
+      tokensOfText(serializeConversation(convertToLlm(messages)) + previous) + instructionTokens,
+      summaryTokens,
     );
     return `${bill.summaries} ${SUMMARY}`;
   };

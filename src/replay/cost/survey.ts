@@ -51,7 +51,3 @@ export async function survey<Name extends string>(
   if (sessions.length === 0) throw new Error(skipped[0]?.problem ?? `There is no .jsonl file in ${paths.join(", ")}.`);
   return { sessions, total: each((name) => totalOf(sessions.map((session) => session[name]))), skipped };
 }
-
-export function percent(part: number, whole: number, digits = 0): string {
-  return whole > 0 ? `${((part * 100) / whole).toFixed(digits).replace(/^-(?=[0.]+$)/, "")}%` : "-";
-}
