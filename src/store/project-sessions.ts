@@ -98,11 +98,14 @@ export class ProjectSession {
   }
 
   /** False only if no message or id can contain the text. Looking at the bytes is far quicker than parsing them. */
-  async mayHold(text: string, signal: AbortSignal | undefined): Promise<boolean> {
+  async mayHold(text: string, signal: AbortSignal | undefined, anyCase = false): Promise<boolean> {
     const [word] = text.match(/[\p{L}\p{N}]+/gu)?.sort((one, other) => other.length - one.length) ?? [];
     // The ids of a format-1 session are not in its file.
     if (!word || (this.header.version ?? 1) < 2 || this.#ledger?.deref()) return true;
+    // Other letters may be saved as escapes, which differ with their case.
+    if (anyCase && /\P{ASCII}/u.test(word)) return true;
     const bytes = await readFile(this.file, { signal });
+    if (anyCase) return new RegExp(word, "i").test(bytes.toString("latin1"));
     const code = /\P{ASCII}/u.exec(word)?.[0].charCodeAt(0).toString(16).padStart(4, "0");
     const escapes = code ? [`\\u${code}`, `\\u${code.toUpperCase()}`] : [];
     return [word, ...escapes].some((spelling) => bytes.includes(spelling));

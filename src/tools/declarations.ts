@@ -94,6 +94,7 @@ function notesOutput(settings: Settings): TSchema {
     file: Type.Union([Type.Null(), fields({ ...note, content: text, ...lines })]),
     files: Type.Array(fields({ ...note, updated_at: text, matches })),
     truncated: flag,
+    hint: text,
     warnings: Type.Array(text),
   });
 }

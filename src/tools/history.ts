@@ -15,10 +15,10 @@ import { parseScoped, type Scope, withScope } from "./scope.ts";
 const ranked = deferred<typeof Ranked>(() => require("./ranked-search.ts"));
 const project = deferred<typeof Project>(() => require("./project-history.ts"));
 
-const LITERAL = "Search is case-sensitive";
+const LITERAL = "Search tries the exact case first";
 const RANKED =
   "Search ranks the user messages and replies that left the context: all words must match, in any case or order, best " +
-  'first. With role "tool", a tool filter, a live window_id or another agent it is literal and case-sensitive';
+  'first. With role "tool", a tool filter, a live window_id or another agent it is literal';
 
 function help({ rankedHistorySearch, projectHistory }: Settings): object {
   return {

@@ -25,7 +25,7 @@ function help({ projectHistory }: Settings): object {
     actions: helpOf(projectHistory ? withScope(NOTES_GRAMMAR) : NOTES_GRAMMAR),
     about:
       "Paths are virtual and relative to you. Lines count from 1; negative ones count from the end. append adds no " +
-      "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search is case-sensitive.",
+      "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search tries the exact case first.",
   };
 }
 

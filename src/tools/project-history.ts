@@ -8,6 +8,7 @@ import {
   searchItems,
   withArchives,
 } from "../projections/recall/history.ts";
+import { type CaseChoice, OTHER_CASE } from "../projections/recall/matching.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
 import type { HistoryRequest } from "./grammars.ts";
@@ -21,7 +22,10 @@ function timestampOf(ledger: Ledger, itemId: string): string | undefined {
   return branch.entries[branch.positionOf(itemId) ?? -1]?.timestamp;
 }
 
-function* rowsOf(ledger: Ledger, request: Request<"list" | "search">): Generator<HistoryPage["items"][number]> {
+function* rowsOf(
+  ledger: Ledger,
+  request: Request<"list" | "search"> & CaseChoice,
+): Generator<HistoryPage["items"][number]> {
   for (let offset: number | undefined = 0; offset !== undefined; ) {
     const page: HistoryPage =
       request.action === "list"
@@ -32,14 +36,19 @@ function* rowsOf(ledger: Ledger, request: Request<"list" | "search">): Generator
   }
 }
 
-async function findItems(runtime: Runtime, request: Request<"list" | "search">, call: Call): Promise<Answer> {
+async function findItems(
+  runtime: Runtime,
+  request: Request<"list" | "search">,
+  call: Call,
+  anyCase = false,
+): Promise<Answer> {
   const rows: HistoryPage["items"] = [];
   // A fork repeats its parent's entries.
   const seen = new Set<string>();
   const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
-    if (request.action === "search" && !(await session.mayHold(request.query, call.signal))) return false;
+    if (request.action === "search" && !(await session.mayHold(request.query, call.signal, anyCase))) return false;
     const ledger = await session.ledger(call.signal);
-    for (const row of rowsOf(ledger, request)) {
+    for (const row of rowsOf(ledger, { ...request, anyCase })) {
       const timestamp = timestampOf(ledger, row.item_id);
       const key = `${row.item_id} ${timestamp} ${row.truncated_content}`;
       if (!seen.has(key) && seen.add(key).size > (request.offset ?? 0))
@@ -48,7 +57,8 @@ async function findItems(runtime: Runtime, request: Request<"list" | "search">, 
     }
     return false;
   });
-  const mode = request.action === "search" && { search_mode: "literal" };
+  if (request.action === "search" && seen.size === 0 && !anyCase) return findItems(runtime, request, call, true);
+  const mode = request.action === "search" && { search_mode: "literal", ...(anyCase && rows.length > 0 && OTHER_CASE) };
   return { value: { ...pageOf(rows, request), ...mode, ...outcome } };
 }
 

@@ -1,4 +1,5 @@
 import type { Runtime } from "../host/runtime.ts";
+import { OTHER_CASE } from "../projections/recall/matching.ts";
 import { absolutePath, PAGE_CHARS, ROOT_AGENT } from "../projections/recall/notes.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
@@ -39,14 +40,16 @@ async function findNotes(
   runtime: Runtime,
   request: Exclude<NotesRead, { action: "read" }> & Scope,
   call: Call,
+  anyCase = false,
 ): Promise<Answer> {
+  const query = { ...request, anyCase };
   const files: object[] = [];
   const seen = new Map<string, string>();
   let chars = 0;
   let truncated = false;
   const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
     const notes = notSeenYet(await session.notes(call.signal), seen);
-    const page = queryNotes(notes, ROOT_AGENT, request) as { files: { path: string }[]; truncated?: true };
+    const page = queryNotes(notes, ROOT_AGENT, query) as { files: { path: string }[]; truncated?: true };
     for (const file of page.files) {
       truncated = files.length === request.limit || chars > PAGE_CHARS;
       if (truncated) return true;
@@ -57,7 +60,9 @@ async function findNotes(
     truncated = page.truncated ?? false;
     return truncated;
   });
-  return { value: { files, ...(truncated ? { truncated } : {}), ...outcome } };
+  if (request.action === "search" && files.length === 0 && !anyCase) return findNotes(runtime, request, call, true);
+  const hint = anyCase && files.length > 0 && OTHER_CASE;
+  return { value: { files, ...(truncated ? { truncated } : {}), ...hint, ...outcome } };
 }
 
 export function queryProjectNotes(runtime: Runtime, request: NotesRequest & Scope, call: Call): Promise<Answer> {

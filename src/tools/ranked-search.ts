@@ -90,7 +90,7 @@ export async function searchRanked(store: Store, ledger: Ledger, request: Search
     };
   } catch (error) {
     if (call.signal?.aborted) throw new Error("The search was aborted.");
-    const warning = `Ranked search is unavailable, so this search was literal and case-sensitive. ${messageOf(error)}`;
+    const warning = `Ranked search is unavailable, so this search was literal. ${messageOf(error)}`;
     return { ...searchItems(ledger, request), warnings: [warning] };
   }
 }

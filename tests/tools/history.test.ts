@@ -61,7 +61,6 @@ describe("history", () => {
         next_offset_chars: match_offset + 7,
       },
     );
-    expect((await history({ query: "needle" })).items).toEqual([]);
   });
 
   test("search finds arguments as typed and as shown, in removed messages, and never its own calls", async () => {

@@ -142,7 +142,10 @@ describe("what it covers", () => {
   test("tool history and a live window stay literal", async () => {
     const pi = await resume(entries);
     for (const filter of [{ role: "tool" }, { tool_name: "bash" }, { window_id: "w2" }]) {
-      expect(await search(pi, "KIWI", filter)).toMatchObject({ search_mode: "literal", items: [] });
+      expect(await search(pi, "KIWI", filter)).toMatchObject({
+        search_mode: "literal",
+        hint: expect.stringContaining("another case"),
+      });
       expect((await found(pi, "kiwi", filter)).length).toBeGreaterThan(0);
     }
   });

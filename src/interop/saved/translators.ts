@@ -2,6 +2,7 @@ import type { SessionEntry } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
 import type { Branch, Translator } from "../../projections/session/branch.ts";
 import { isBlank } from "../../projections/text.ts";
+import { translateClear } from "../omp/clear.ts";
 import { ARCHIVE_TYPE, archiveReader, type EntryLookup } from "./archives.ts";
 import { readHandoff, readPccNote, readRevision, readSnapshot } from "./notes.ts";
 import type { Reader } from "./reading.ts";
@@ -30,7 +31,7 @@ function translateMessage(
 }
 
 /**
- * Read what pi-context-manager, pi-notes-compaction and PCC saved. They may serve any number of branches. Without
+ * Read what pi-context-manager, pi-notes-compaction and PCC saved, and OMP's `/clear`. They may serve any number of branches. Without
  * `lookup`, history lacks the branches that PCC archived.
  */
 export function savedFormatTranslators(lookup: EntryLookup = () => undefined): Translator[] {
@@ -58,5 +59,5 @@ export function savedFormatTranslators(lookup: EntryLookup = () => undefined): T
         return undefined;
     }
   };
-  return [translate];
+  return [translate, translateClear];
 }

@@ -5,6 +5,7 @@ import { Ledger } from "../session/ledger.ts";
 import type { Block } from "../session/messages.ts";
 import * as messages from "../session/messages.ts";
 import { characterStart, sliceText } from "../text.ts";
+import { type CaseChoice, type Finder, finderOf, OTHER_CASE } from "./matching.ts";
 
 // Pi's loader sends each use of an import through a proxy, which would be a third of the time of a long scan.
 const { savedMessage } = branches;
@@ -170,20 +171,19 @@ export function listItems(source: Ledger, query: HistoryFilter & { max_chars_per
   );
 }
 
-function holds(value: unknown, query: string): boolean {
-  if (typeof value !== "object" || value === null) return String(value).includes(query);
-  for (const key in value)
-    if (key.includes(query) || holds((value as Record<string, unknown>)[key], query)) return true;
+function holds(value: unknown, find: Finder): boolean {
+  if (typeof value !== "object" || value === null) return !!find(String(value));
+  for (const key in value) if (find(key) || holds((value as Record<string, unknown>)[key], find)) return true;
   return false;
 }
 
 /** Arguments are searched as they were typed, and as the JSON that `read` shows when the query looks like that. */
-function blockMatcher(query: string): (block: Block) => boolean {
+function blockMatcher(query: string, find: Finder): (block: Block) => boolean {
   const likeJson = /["\\]/.test(query);
   return (block) => {
-    if (block.type !== "toolCall") return block.type !== "image" && blockText(block).includes(query);
+    if (block.type !== "toolCall") return block.type !== "image" && !!find(blockText(block));
     if (block.name === HISTORY) return false;
-    return holds(block.name, query) || holds(block.arguments, query) || (likeJson && blockText(block).includes(query));
+    return holds(block.name, find) || holds(block.arguments, find) || (likeJson && !!find(blockText(block)));
   };
 }
 
@@ -203,13 +203,13 @@ export function excerptRow(item: HistoryItem, content: string, offset: number, l
   return { ...item, truncated_content: excerpt, content_chars: content.length, match_offset: offset };
 }
 
-export function searchItems(
-  source: Ledger,
-  query: HistoryFilter & { query: string },
-): HistoryPage & { search_mode: string } {
-  const ledger = withArchives(source);
-  const inBlock = blockMatcher(query.query);
-  const found = page(
+type Search = HistoryFilter & CaseChoice & { query: string };
+
+function searchOnce(ledger: Ledger, query: Search): HistoryPage {
+  const find = finderOf(query.query, query.anyCase);
+  const findInJson = finderOf(JSON.stringify(query.query).slice(1, -1), query.anyCase);
+  const inBlock = blockMatcher(query.query, find);
+  return page(
     ledger,
     query,
     (message) => blocksOf(message).some(inBlock) && !isOwnResult(message),
@@ -218,12 +218,21 @@ export function searchItems(
       const texts = blocks.map(blockText);
       const index = blocks.findIndex(inBlock);
       const text = texts[index] ?? "";
-      const needle = text.includes(query.query) ? query.query : JSON.stringify(query.query).slice(1, -1);
-      const offset = [...texts.slice(0, index), ""].join("\n").length + Math.max(0, text.indexOf(needle));
-      return excerptRow(describeItem(ledger, position, message), texts.join("\n"), offset, needle.length);
+      const { offset = 0, length = 0 } = find(text) ?? findInJson(text) ?? {};
+      const blockStart = [...texts.slice(0, index), ""].join("\n").length;
+      return excerptRow(describeItem(ledger, position, message), texts.join("\n"), blockStart + offset, length);
     },
   );
-  return { ...found, search_mode: "literal" };
+}
+
+export function searchItems(source: Ledger, query: Search): HistoryPage & { search_mode: string } {
+  const ledger = withArchives(source);
+  const found = { ...searchOnce(ledger, query), search_mode: "literal" };
+  if (found.items.length > 0 || query.anyCase !== undefined) return found;
+  // An empty page may only be past the last exact match.
+  if (query.offset && searchOnce(ledger, { ...query, offset: 0, limit: 0 }).truncated) return found;
+  const others = searchOnce(ledger, { ...query, anyCase: true });
+  return others.items.length > 0 ? { ...found, ...others, ...OTHER_CASE } : found;
 }
 
 export function readItem(

@@ -2,6 +2,7 @@ import type { Note, Notes } from "../../reducers/notes.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { isOwnWrite } from "../session/observations.ts";
 import { characterStart, isBlank, sliceText } from "../text.ts";
+import { type CaseChoice, type Finder, finderOf, OTHER_CASE } from "./matching.ts";
 
 /** The most note text that one read or search returns. */
 export const PAGE_CHARS = 32_000;
@@ -13,7 +14,13 @@ export const ROOT_AGENT = "/root";
 export interface NoteQueries {
   read: { path: string; start_line?: number; stop_line?: number; offset_chars?: number };
   list: { prefix: string; limit: number; file_order_by?: string; file_order?: string };
-  search: { prefix: string; query: string; limit: number; max_matches_per_file: number; recent_file_first?: boolean };
+  search: CaseChoice & {
+    prefix: string;
+    query: string;
+    limit: number;
+    max_matches_per_file: number;
+    recent_file_first?: boolean;
+  };
 }
 
 export function absolutePath(agent: string, path: string): string {
@@ -81,30 +88,30 @@ export function listNotes(
   return { files, ...(sorted.length > files.length && { truncated: true }) };
 }
 
-function aroundMatch(line: string, query: string): string {
-  if (line.length <= MATCH_CHARS + query.length) return line;
-  const start = Math.max(0, line.indexOf(query) - MATCH_CHARS / 2);
-  const end = start + MATCH_CHARS + query.length;
+function aroundMatch(line: string, find: Finder): string {
+  const { offset = 0, length = 0 } = find(line) ?? {};
+  if (line.length <= MATCH_CHARS + length) return line;
+  const start = Math.max(0, offset - MATCH_CHARS / 2);
+  const end = start + MATCH_CHARS + length;
   return `${start > 0 ? "…" : ""}${sliceText(line, start, end)}${end < line.length ? "…" : ""}`;
 }
 
-export function searchNotes(
-  notes: Notes,
-  agent: string,
-  query: NoteQueries["search"],
-): { files: object[]; truncated?: true } {
+type Found = { files: object[]; truncated?: true };
+
+function searchOnce(notes: Notes, agent: string, query: NoteQueries["search"]): Found {
+  const find = finderOf(query.query, query.anyCase);
   const sorted = sortedUnder(notes, query.prefix, query.recent_file_first ? "created_at" : "name");
   if (query.recent_file_first) sorted.reverse();
   const files: object[] = [];
   let chars = 0;
   for (const [path, note] of sorted) {
-    if (!note.text.includes(query.query)) continue;
-    const hits = [...note.text.split("\n").entries()].filter(([, line]) => line.includes(query.query));
+    if (!find(note.text)) continue;
+    const hits = [...note.text.split("\n").entries()].filter(([, line]) => find(line));
     if (hits.length === 0) continue;
     if (files.length === query.limit || chars > PAGE_CHARS) return { files, truncated: true };
     const matches = hits
       .slice(0, query.max_matches_per_file)
-      .map(([index, line]) => ({ line_number: index + 1, line: aroundMatch(line, query.query) }));
+      .map(([index, line]) => ({ line_number: index + 1, line: aroundMatch(line, find) }));
     chars += JSON.stringify(matches).length;
     files.push({
       path: absolutePath(agent, path),
@@ -114,6 +121,13 @@ export function searchNotes(
     });
   }
   return { files };
+}
+
+export function searchNotes(notes: Notes, agent: string, query: NoteQueries["search"]): Found {
+  const found = searchOnce(notes, agent, query);
+  if (found.files.length > 0 || query.anyCase !== undefined) return found;
+  const others = searchOnce(notes, agent, { ...query, anyCase: true });
+  return others.files.length > 0 ? { ...others, ...OTHER_CASE } : found;
 }
 
 /** The agent's own notes from its last batch of writes, and the position of the reply that wrote them. */
