@@ -140,6 +140,14 @@ class Simulation {
   }
 }
 
+/** The messages that the model would be sent after these turns. */
+export function requestAfter(turns: readonly Turn[], setup: Setup): readonly AgentMessage[] {
+  const simulation = new Simulation(setup);
+  for (const turn of turns) simulation.play(turn);
+  simulation.bill.request(simulation.ledger.view, turns.at(-1)?.endedMs ?? 0);
+  return simulation.bill.lastRequest;
+}
+
 export function simulate(turns: readonly Turn[], setup: Setup): Outcome {
   const simulation = new Simulation(setup);
   for (const turn of turns) simulation.play(turn);
