@@ -33,6 +33,10 @@ const FAILURES = {
   tsc: ["> tsc\nsrc/a.ts(1,7): error TS2322: Type 'a' is wrong.", "TS2322"],
   eslint: ["/a.js\n  1:7  error  'a' is unused  no-unused-vars\n✖ 1 problem (1 error, 0 warnings)", "'a' is unused"],
   ruff: ["a.py:1:8: F401 `os` imported but unused\nFound 1 error.", "F401"],
+  "ruff, in full": ["F401 `os` imported but unused\n --> a.py:1:8\nFound 1 error.", "unused --> a.py:1:8"],
+  mypy: ["a.py:2: \x1b[1merror:\x1b(B\x1b[m Incompatible types", "a.py:2: error: Incompatible types"],
+  "jest, unable to load": ["FAIL a.test.js\n  ● Test suite failed to run\n    Cannot find module 'b'", "module 'b'"],
+  "maven, before any test": ["[INFO] BUILD FAILURE\n[ERROR] There is no POM here.", "no POM"],
   make: ["cc -Werror a.c\na.c:1:19: error: 'x' undeclared\nmake: *** [all] Error 1", "'x' undeclared"],
   maven: [
     "[ERROR] Tests run: 2, Failures: 1, Errors: 0\n[ERROR] adds(CartTest)  Time elapsed: 0 s  <<< FAILURE!\njava.lang.AssertionError: expected:<1>\n[INFO] BUILD FAILURE",

@@ -59,7 +59,7 @@ const SHAPES: [Kind, RegExp][] = [
     "reason",
     /^\s*(?:E {3}|[\w.]*(?:Error|Exception)(?: \[\w+\])?: +\S|\S+_test\.go:\d+: \S|error: ['"\w]|Failure\/Error: )/,
   ],
-  ["reason", /^[\s#]*(?:expected|assert(?:ion|\.\w+\(\))?|got)[: ]/i],
+  ["reason", /^[\s#]*(?:expected|assert(?:ion|\.\w+\(\))?|got|cannot|could not)[: ]/i],
   ["pass", /^(?:ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|PASS$|Result: PASS|OK \(\d+ tests?\b)/],
   [
     "pass",
@@ -72,7 +72,7 @@ const SHAPES: [Kind, RegExp][] = [
 ];
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: terminal escapes start with one
-const ESCAPES = /\x1b(?:\[[\d;?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))/g;
+const ESCAPES = /\x1b(?:\[[\d;?]*[A-Za-z]|\([A-Z0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))/g;
 /** What task runners, Maven and Compose put before each line of the tool that they run. */
 const RUNNER_PREFIX = /^(?:\[[\w:@/.-]+\] |[@\w/-]+:[a-z][\w:-]*: (?<!\d: |error: )|[\w-]+-\d+ +\| )/;
 const EXIT_STATUS = /^(?:Command exited with code|Exit code:?) (\d+)$|^Command (timed out.*|aborted)$/;
@@ -142,7 +142,8 @@ function linesOf(output: string): Line[] {
     let text = raw.slice(0, LINE_CHARS).trimEnd().replace(RUNNER_PREFIX, "");
     // A bare OK could be anything's. Python's unittest says on the line before what it is about.
     if (/^OK\b/.test(text) && lines.at(-1)?.text.startsWith("Ran ")) text = `${lines.pop()?.text} ${text}`;
-    if (text) lines.push({ text, kind: tallyKind(text) ?? SHAPES.find(([, shape]) => shape.test(text))?.[0] });
+    const kind = tallyKind(text) ?? SHAPES.find(([, shape]) => shape.test(text))?.[0];
+    if (text) lines.push({ text, kind: kind ?? (raw.startsWith("[ERROR] ") ? "reason" : undefined) });
   }
   return lines;
 }
@@ -174,6 +175,8 @@ function causeOf(lines: readonly Line[], isProgram: boolean): string {
     lines.some(({ text }) => text.startsWith("Traceback "))
       ? lines.findLastIndex(({ kind }) => kind === "exception")
       : first("exception"),
+    // Some linters put a finding's place on the line below it.
+    lines.findIndex((_, index) => /^ *--> \S+:\d/.test(lines[index + 1]?.text ?? "")),
     first("failure") < 0 ? -1 : first("reason"),
     lines.findIndex(({ kind, text }) => kind === "failure" && !/^npm \S+ (?:code|errno|syscall|path) /.test(text)),
     lines.findLastIndex(({ text }) => NAMES_TROUBLE.test(text) && !QUOTES_OR_CODE.test(text.replace(/["'`]/g, ""))),
