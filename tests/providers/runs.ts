@@ -1,8 +1,6 @@
 import { expect } from "vitest";
-import { call, emit, filler, PNG, startPi, textOf } from "../support/harness.ts";
-
-/** Enough for a tool call that writes a small file. */
-export const ROOM_TO_ANSWER = 1000;
+import { call, emit, filler, startPi, textOf } from "../support/harness.ts";
+import { imageOf } from "../support/scripted-model.ts";
 
 /** Pi with these models, and with the default settings of both Pi and this package. */
 export function startOn(models, options = {}) {
@@ -13,7 +11,7 @@ export function startOn(models, options = {}) {
 
 let thoughts = 0;
 /** A reply with a thought of its own, if the model thinks. */
-export const thinking = (pi, reply) => ({
+const thinking = (pi, reply) => ({
   ...(pi.session.model.reasoning && { thinking: `thought ${++thoughts}.` }),
   ...reply,
 });
@@ -33,7 +31,8 @@ export async function work(pi, calls = [], prompt = "Carry on with the task.") {
 }
 
 export async function finish(pi, calls = [], prompt = undefined) {
-  expect(await work(pi, calls, prompt)).toBe("finished");
+  const ending = await work(pi, calls, prompt);
+  expect(ending === "finished", ending).toBe(true);
 }
 
 export async function chat(pi, turns, tokens) {
@@ -41,17 +40,9 @@ export async function chat(pi, turns, tokens) {
     await pi.prompt(filler(`question-${turn}`, tokens), thinking(pi, { text: filler(`answer-${turn}`, tokens) }));
 }
 
-export const leastRoom = (pi) => Math.min(...pi.requests.map((request) => request.maxTokens));
-
 /** Calls that each give an image of about this many bytes on the wire. */
 export const screenshots = (count, bytes) =>
   Array.from({ length: count }, (_, index) => call("screenshot", { bytes, fill: index + 1 }));
-
-/** Decoders ignore what follows a PNG's last chunk. */
-export function imageOf({ bytes, fill }) {
-  const data = Buffer.concat([Buffer.from(PNG.data, "base64"), Buffer.alloc(bytes * 0.75, fill)]);
-  return { ...PNG, data: data.toString("base64") };
-}
 
 function camera(api) {
   api.registerTool({

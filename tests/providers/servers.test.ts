@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { emit, filler } from "../support/harness.ts";
 import { MODELS } from "../support/servers/models.ts";
-import { finish, screenshots, startOn, steps, work } from "./runs.ts";
+import { chat, finish, screenshots, startOn, steps, work } from "./runs.ts";
 
 const stock = (model, options = {}) => startOn(model, { withPackage: false, ...options });
 
@@ -90,6 +90,14 @@ test.each([{ maxBytes: 100_000 }, { maxImages: 2 }])("Pi alone is stuck on a 413
   const pi = await stock({ ...MODELS.proxiedClaude, rules });
   expect(await work(pi, screenshots(3, 40_000))).toMatch(/^413/);
   expect(await work(pi)).toMatch(/^413/);
+});
+
+test("Pi alone overflows after a switch to a model that plain chat does not fit", async () => {
+  const pi = await stock([MODELS.priced, { ...MODELS.priced, id: "smaller", contextWindow: 32_000 }]);
+  await chat(pi, 20, 2000);
+  await pi.session.setModel(pi.model("smaller"));
+  expect(await work(pi)).toContain("too long");
+  expect(pi.summaries[0].refusal.rule).toBe("window");
 });
 
 test("Pi alone runs out of room on a 16k model", async () => {

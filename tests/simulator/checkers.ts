@@ -8,6 +8,7 @@ import { gateOf } from "../../src/projections/session/machines.ts";
 import { measure } from "../../src/projections/session/usage.ts";
 import { blocksOf, textOf } from "../support/scripted-model.ts";
 import { extendsRequest, requestFaults, wireOf } from "../support/valid-request.ts";
+import { breaches } from "./breaches.ts";
 import { providerFaults } from "./providers.ts";
 
 /** The model that the whitelist leaves out. */
@@ -148,6 +149,7 @@ export async function checkStep(pi, sent, memory) {
     report("privacy", leaks(each));
     if (each.request.kind === "summary") continue;
     report("validity", [...requestFaults(each.request.messages), ...(await providerFaults(each.request.messages))]);
+    for (const [checker, fault] of each.wire ? breaches(each, pi) : []) report(checker, [fault]);
     report("task", lostRequest(each, memory));
     report("prefix", unexplainedBreak(each, memory.previous));
     report("replay", differentRequest(pi, saved, each));

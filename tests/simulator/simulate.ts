@@ -1,3 +1,4 @@
+import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import * as fc from "fast-check";
 import { RealPi } from "../support/real-pi.ts";
 import { textOf } from "../support/scripted-model.ts";
@@ -37,9 +38,17 @@ function describe({ id, type, message, data, details, modelId, firstKeptEntryId 
     .slice(0, 200);
 }
 
-async function runOne(settings, commands, packageRoot, tally) {
+/** A server sees only the wire, so the messages that pi-ai was given are taken from the last hook. */
+function sentOf(request, pi, given) {
+  if (!request.body || request.kind === "summary") return { request, branch: pi.branch };
+  const { messages: held } = pi.session.sessionManager.buildSessionContext();
+  return { request: { ...request, messages: convertToLlm(given) }, wire: request, held, branch: pi.branch };
+}
+
+async function runOne(settings, commands, { packageRoot, model, extensions, tally }) {
   const memory = { prompted: false, steps: 0, requests: 0, sent: [], plainCompactions: new Set() };
   const observer = (api) => {
+    api.on("context_with_system", ({ messages }) => void Object.assign(memory, { given: messages }));
     api.on("tool_result", (_event, ctx) => void (pi.escapeDuringTools && ctx.abort()));
     api.on("session_compact", (_event, ctx) => {
       if (ctx.model.id === PLAIN_MODEL) memory.plainCompactions.add(ctx.sessionManager.getLeafId());
@@ -49,20 +58,17 @@ async function runOne(settings, commands, packageRoot, tally) {
     packageRoot,
     settings,
     lenient: true,
-    models: [
-      { id: "m1", contextWindow: 30_000 },
-      { id: "m2", contextWindow: 60_000 },
-      { id: PLAIN_MODEL, contextWindow: 30_000 },
-    ],
+    models: [model, { id: "m2", contextWindow: 60_000 }, { id: PLAIN_MODEL, contextWindow: 30_000 }],
     roles: [{ id: "other", description: "Other work", provider: "scripted", model: "m2", reasoning: "low" }],
     piSettings: { retry: { enabled: true, maxRetries: 1, baseDelayMs: 0 } },
-    after: [observer],
-    onRequest: (request) => memory.sent.push({ request, branch: pi.branch }),
+    after: [...extensions, observer],
+    onRequest: (request) => memory.sent.push(sentOf(request, pi, memory.given)),
   });
   try {
     await fc.asyncModelRun(() => ({ model: memory, real: pi }), commands);
     tally.steps += memory.steps;
     tally.requests += memory.requests;
+    tally.served += pi.requests.filter((request) => request.body && !request.refusal).length;
     for (const { type, reason } of pi.events) {
       const name = reason ? `${type} (${reason})` : type;
       tally.events[name] = (tally.events[name] ?? 0) + 1;
@@ -76,17 +82,22 @@ async function runOne(settings, commands, packageRoot, tally) {
   }
 }
 
-/** Drives the real Pi at random. On a fault it rejects with the seed and the steps, caused by the checker's error. */
+/**
+ * Drives the real Pi at random, starting on `model` and switching to and from it. On a fault it rejects with the seed
+ * and the steps, caused by the checker's error.
+ */
 export async function simulate({
   seed,
   runs,
   packageRoot = undefined,
+  model = { id: "m1", contextWindow: 30_000 },
+  extensions = [],
   shrink = true,
-  tally = { steps: 0, requests: 0, events: {} },
+  tally = { steps: 0, requests: 0, served: 0, events: {} },
 }) {
   const commands = fc.commands([stepArbitrary.map(commandFor)], { maxCommands: 60, size: "max" });
   const property = fc.asyncProperty(settingsArbitrary, commands, (settings, each) =>
-    runOne(settings, each, packageRoot, tally),
+    runOne(settings, each, { packageRoot, model, extensions, tally }),
   );
   await fc.assert(property, { seed, numRuns: runs, unbiased: true, endOnFailure: !shrink });
   return tally;

@@ -1,7 +1,8 @@
 // What a user, a model and a provider may do, as fast-check generators of plain data.
 import * as fc from "fast-check";
 import { advanceClock } from "../support/clock.ts";
-import { call, filler, PNG } from "../support/scripted-model.ts";
+import { call, filler, imageOf, PNG } from "../support/scripted-model.ts";
+import { STRICT_MODELS } from "./breaches.ts";
 import { PLAIN_MODEL } from "./checkers.ts";
 
 const shape = (kind, fields = {}) => fc.record({ kind: fc.constant(kind), ...fields }, { noNullPrototype: true });
@@ -80,7 +81,7 @@ export const stepArbitrary = weighted(
 export const settingsArbitrary = fc.record(
   {
     active: fc.constant("whitelist"),
-    modelWhitelist: fc.constant(["m1", "m2"]),
+    modelWhitelist: fc.constant(["m1", "m2", ...Object.values(STRICT_MODELS).map(({ id }) => id)]),
     autoFold: weighted([3, fc.constant(true)], [1, fc.constant(false)]),
     normalCompaction: rarely,
     newWindowRequests: fc.constantFrom("unrestricted", "unrestricted", "unrestricted", "pi-limits", "off"),
@@ -150,6 +151,11 @@ function script(pi, each) {
 const messageEntries = (pi) =>
   pi.session.sessionManager.getEntries().filter((entry) => entry.type === "message" && entry.message.role !== "system");
 
+/** Two of these pass a server's byte limit. */
+function pastedImage({ models: [{ rules }] }) {
+  return rules?.maxBytes ? imageOf({ bytes: rules.maxBytes * 0.52, fill: ++markers }) : PNG;
+}
+
 export const PERFORM = {
   prompt(pi, each) {
     const [first, ...rest] = script(pi, each);
@@ -158,7 +164,7 @@ export const PERFORM = {
       return first;
     };
     return pi.run(
-      () => pi.session.prompt(marked("prompt", each.tokens), each.image ? { images: [PNG] } : {}),
+      () => pi.session.prompt(marked("prompt", each.tokens), each.image ? { images: [pastedImage(pi)] } : {}),
       steered,
       ...rest,
     );
@@ -171,7 +177,7 @@ export const PERFORM = {
       { output: marked(secret ? "private" : "shown"), exitCode: 0 },
       { excludeFromContext: secret },
     ),
-  model: (pi, { id }) => pi.session.setModel(pi.model(id)),
+  model: (pi, { id }) => pi.session.setModel(pi.model(id === "m1" ? pi.models[0].id : id)),
   idle: (_pi, { minutes }) => advanceClock(minutes * 60_000),
   tree: (pi, { at, summarize }) =>
     pi.run(() => pi.session.navigateTree(pick(messageEntries(pi), at).id, { summarize })),

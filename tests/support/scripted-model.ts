@@ -8,6 +8,12 @@ export const PNG = {
   data: "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
 };
 
+/** An image of about this many bytes on the wire. Decoders ignore what follows a PNG's last chunk. */
+export function imageOf({ bytes, fill }) {
+  const data = Buffer.concat([Buffer.from(PNG.data, "base64"), Buffer.alloc(bytes * 0.75, fill)]);
+  return { ...PNG, data: data.toString("base64") };
+}
+
 /** About `tokens` tokens of text that starts with `tag`. */
 export const filler = (tag, tokens) => `${tag} ${"pad ".repeat(tokens)}`.trimEnd();
 

@@ -5,6 +5,9 @@ const chat = { provider: "gateway", api: "openai-completions" };
 const local = { provider: "local", api: "openai-completions", reasoning: false, cost: FREE, promptCache: undefined };
 const bound = { bindsThinking: true };
 
+/** Enough for a tool call that writes a small file. */
+export const ROOM_TO_ANSWER = 1000;
+
 export const MODELS = {
   /** Claude behind a proxy, where pi-ai does not ask the server to drop unbound thinking. */
   proxiedClaude: { ...anthropic, id: "claude-opus-5-5", rules: bound },

@@ -29,16 +29,14 @@ function budget({ body, maxTokens }) {
   return body.thinking?.budget_tokens >= maxTokens && "`max_tokens` must be greater than `thinking.budget_tokens`";
 }
 
+export function alternationFault(turns) {
+  const refusedAfter = { user: ["user", "toolResult"], assistant: ["assistant"] };
+  const at = turns.findIndex(({ role }, index) => refusedAfter[role]?.includes(turns[index - 1]?.role));
+  return at >= 0 && `Conversation roles must alternate: ${turns[at].role} after ${turns[at - 1].role}`;
+}
+
 function alternation({ turns }, { alternates }) {
-  const at = turns.findIndex(({ role }, index) => {
-    const before = turns[index - 1]?.role;
-    return role === "user" ? before === "user" || before === "toolResult" : role === "assistant" && before === role;
-  });
-  return (
-    alternates &&
-    at >= 0 &&
-    `Conversation roles must alternate user/assistant/user/assistant/...: ${turns[at].role} after ${turns[at - 1].role}`
-  );
+  return alternates && alternationFault(turns);
 }
 
 function binding({ body, thinking }, { bindsThinking, rejectsBlockBinding }) {
