@@ -53,3 +53,10 @@ export function sum<Each>(list: readonly Each[], amountOf: (each: Each) => numbe
 export function percent(part: number, whole: number, digits = 0): string {
   return whole > 0 ? `${((part * 100) / whole).toFixed(digits).replace(/^-(?=[0.]+$)/, "")}%` : "-";
 }
+
+export function shortTokens(tokens: number): string {
+  const amount = Math.round(tokens);
+  if (amount < 1000) return String(amount);
+  if (amount < 9950) return `${(amount / 1000).toFixed(1)}k`;
+  return amount < 999_500 ? `${Math.round(amount / 1000)}k` : `${(amount / 1e6).toFixed(1)}M`;
+}

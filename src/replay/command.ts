@@ -6,7 +6,12 @@ export interface Options {
   at?: string;
   html?: string;
   window?: string;
+  since?: string;
   requests?: boolean;
+  machines?: boolean;
+  phrase?: boolean;
+  all?: boolean;
+  json?: boolean;
 }
 
 export interface Report {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { type FileEntry, parseSessionEntries } from "@earendil-works/pi-coding-agent";
+import type { FileEntry } from "@earendil-works/pi-coding-agent";
 import type { SessionEntry } from "../events/pi-types.ts";
+import { parseSessionEntries } from "../pi.ts";
 import type { Violation } from "./invariants.ts";
 
 type SessionFile = { path: string; entries: readonly SessionEntry[] };

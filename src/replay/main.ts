@@ -15,12 +15,31 @@ interface Command {
 const leaf: [string, string] = ["ID", "follow the branch that ends at this entry (default: the file's last entry)"];
 
 const COMMANDS: Record<string, Command> = {
+  explain: {
+    usage: "[FILE] WHAT",
+    about: "what did it forget? tell the story of a file name, a phrase, a message number or an id",
+    options: {
+      all: ["", "list every message that matches"],
+      phrase: ["", "search for WHAT as text, even if it is also a number or a file's name"],
+      leaf,
+    },
+    maxPositionals: Number.POSITIVE_INFINITY,
+    load: () => import("./commands/explain.ts"),
+  },
+  savings: {
+    usage: "[FILE|DIR...]",
+    about: "what did I save? add up your sessions against stock Pi, by project and by week",
+    options: { since: ["WHEN", "count from a day such as 2026-03-01, or over a span such as 30d or 4w"] },
+    maxPositionals: Number.POSITIVE_INFINITY,
+    load: () => import("./commands/savings.ts"),
+  },
   replay: {
     usage: "[FILE]",
-    about: "list every event: who caused it, why, the tokens, and the machines' states",
+    about: "list what happened: who caused it, why, and what it did to the context's size",
     options: {
       leaf,
       requests: ["", "list each request to the model too"],
+      machines: ["", "show the package's state machines too, for debugging"],
       html: ["OUT", "write one self-contained page with a chart and every request"],
     },
     maxPositionals: 1,
@@ -32,13 +51,6 @@ const COMMANDS: Record<string, Command> = {
     options: { at: ["ID", "a reply: the request that it answered; any other entry: the context just after it"] },
     maxPositionals: 1,
     load: () => import("./commands/context.ts"),
-  },
-  explain: {
-    usage: "[FILE] ID",
-    about: "say whether a message is in context, what took it out, and how to get it back",
-    options: { leaf },
-    maxPositionals: 2,
-    load: () => import("./commands/explain.ts"),
   },
   notes: {
     usage: "[FILE] [PATH]",
@@ -64,7 +76,7 @@ const COMMANDS: Record<string, Command> = {
 };
 
 const DEFAULT_FILE =
-  "Without FILE, it reads the newest Pi session of the current directory. It never writes to a session.";
+  "Without FILE, savings reads all your Pi sessions, and the others read this directory's newest. None is changed.";
 
 function overview(): string[] {
   const rows = Object.entries(COMMANDS).map(([name, { usage, about }]) => [`  ${name} ${usage}`, about]);
@@ -85,7 +97,7 @@ function help(name: string, { usage, about, options }: Command): string[] {
   return [
     `Usage: pi-ledger ${name} ${usage} [options]`,
     "",
-    `${about.replace(/^./, (first) => first.toUpperCase())}.`,
+    `${about.replace(/^.|(?<=\? )./g, (first) => first.toUpperCase())}.`,
     "",
     ...table([...rows, ["  --json", "print JSON instead of text"], ["  --help", "print this"]]),
     "",

@@ -1,4 +1,4 @@
-import { stat } from "node:fs/promises";
+import { access, constants, stat } from "node:fs/promises";
 import type { SessionEntry } from "../events/pi-types.ts";
 import { savedFormatTranslators } from "../interop/saved/translators.ts";
 import { readSavedSession, type SavedSession } from "../store/saved-session.ts";
@@ -15,6 +15,7 @@ export interface Session extends SavedSession {
 async function readFileOnly(path: string): Promise<SavedSession> {
   const found = await stat(path);
   if (found.isFile()) return readSavedSession(path);
+  await access(path, constants.R_OK);
   throw new Error(`${path} is ${found.isDirectory() ? "a folder" : "a pipe or a device"}. Name a session file.`);
 }
 
@@ -23,6 +24,37 @@ export async function openSession(path: string): Promise<Session> {
     throw fileProblem(`${path} cannot be read`, error);
   });
   return { ...saved, path };
+}
+
+export interface Skipped {
+  file: string;
+  problem: string;
+}
+
+export interface Watcher {
+  onProgress(done: number, total: number): void;
+  signal?: AbortSignal;
+}
+
+/** Opens one session at a time. A file that cannot be read or visited costs only itself. */
+export async function eachSession(
+  files: readonly string[],
+  { onProgress, signal }: Watcher,
+  visit: (session: Session) => void,
+): Promise<Skipped[]> {
+  const skipped: Skipped[] = [];
+  for (const [index, file] of files.entries()) {
+    signal?.throwIfAborted();
+    onProgress(index, files.length);
+    try {
+      visit(await openSession(file));
+    } catch (error) {
+      const { message } = error as Error;
+      skipped.push({ file, problem: message.includes(file) ? message : `${file} cannot be replayed: ${message}.` });
+    }
+  }
+  onProgress(files.length, files.length);
+  return skipped;
 }
 
 /** Opens the one session that a command is about, and says what it had to skip. */
@@ -34,7 +66,7 @@ export async function chooseSession(file: string | undefined): Promise<Session> 
   return session;
 }
 
-export function entryOf(session: Session, id: string): SessionEntry {
+function entryOf(session: Session, id: string): SessionEntry {
   const entry = session.entry(id);
   if (entry) return entry;
   throw new Error(`${session.path} has no entry ${JSON.stringify(id)}. replay --requests and context show the ids.`);

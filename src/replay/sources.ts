@@ -1,6 +1,6 @@
-import { convertToLlm } from "@earendil-works/pi-coding-agent";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
+import { host } from "../pi.ts";
 import { type Block, blocksOf, blockText, tokensOf } from "../projections/session/messages.ts";
 import type { Item } from "../projections/session/transcript.ts";
 import type { View } from "../projections/session/view.ts";
@@ -53,7 +53,7 @@ function readableBlock(block: Block): string {
 
 /** The whole message as the model gets it, for a person to read. Of a tool's declaration, only the name shows. */
 export function readableText(message: AgentMessage): string {
-  const parts = convertToLlm([message]).flatMap(blocksOf).map(readableBlock);
+  const parts = host.convertToLlm([message]).flatMap(blocksOf).map(readableBlock);
   if (message.role === "system") {
     parts.push(...Object.values(message.sections ?? {}).map((section) => section ?? ""));
     if (message.toolsAdded?.length) parts.push(`[tools] ${message.toolsAdded.map((tool) => tool.name).join(", ")}`);

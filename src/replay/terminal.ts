@@ -1,27 +1,19 @@
-/** Control characters but newline and tab, and the marks that reorder a line. */
-const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
-
-/** The escape is JSON's, so JSON that passes through here still means the same. */
-export function printable(text: string): string {
-  return text
-    .replaceAll("\r\n", "\n")
-    .replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
+import { escaped } from "../projections/terminal-text.ts";
 
 /** With `warn`, the only way out to the terminal: session text can hold control sequences. */
 export function print(text: string): void {
-  process.stdout.write(`${printable(text)}\n`);
+  process.stdout.write(`${escaped(text)}\n`);
 }
 
 export function warn(text: string): void {
-  process.stderr.write(`pi-ledger: ${printable(text).replaceAll("\n", " ")}\n`);
+  process.stderr.write(`pi-ledger: ${escaped(text).replaceAll("\n", " ")}\n`);
 }
 
 /** Shows how far a long job is: in place on a terminal, and as a line every few seconds elsewhere. */
-export function progress(total: number, noun: string): (done: number) => void {
+export function progress(noun: string): (done: number, total: number) => void {
   const { stderr } = process;
   let shownMs = performance.now();
-  return (done) => {
+  return (done, total) => {
     const line = `${done} of ${total} ${noun}`;
     if (stderr.isTTY) stderr.write(`\x1b[K${done < total ? line : ""}\r`);
     else if (done < total && performance.now() - shownMs > 2000) {
@@ -47,3 +39,5 @@ export function localTime(timeMs: number): string {
   const date = new Date(timeMs - new Date(timeMs).getTimezoneOffset() * 60_000);
   return date.toISOString().slice(0, 19).replace("T", " ");
 }
+
+export { escaped as printable };

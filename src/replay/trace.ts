@@ -5,10 +5,10 @@ import { type Size, type Stepper, stepsOf } from "./stepper.ts";
 import { type Happening, happeningsAt, type MachineStates, machineStates } from "./timeline.ts";
 
 export interface TracedEvent extends Happening {
-  /** The managed context around it. */
+  /** The size of what the model is given, around it. */
   tokens: { before: number; after: number };
-  /** Just after it. */
-  machines: MachineStates;
+  /** Just after it, when they were asked for. */
+  machines?: MachineStates;
 }
 
 export interface TracedRequest extends Size {
@@ -27,8 +27,13 @@ export interface Trace {
   requests: TracedRequest[];
 }
 
-/** Steps a new ledger through a branch. `onRequest` is called with the ledger as each request found it. */
-export function trace(ledger: Stepper, entries: readonly SessionEntry[], onRequest?: () => void): Trace {
+/** Steps a new ledger through a branch. */
+export function trace(
+  ledger: Stepper,
+  entries: readonly SessionEntry[],
+  onRequest?: () => void,
+  machines = true,
+): Trace {
   const events: TracedEvent[] = [];
   const requests: TracedRequest[] = [];
   for (const { entry, position, requestFor: reply } of stepsOf(entries)) {
@@ -43,7 +48,7 @@ export function trace(ledger: Stepper, entries: readonly SessionEntry[], onReque
     ledger.advance([entry]);
     for (const happening of happeningsAt(ledger, position)) {
       const tokens = { before: size.managed, after: ledger.size.managed };
-      events.push({ ...happening, tokens, machines: machineStates(ledger) });
+      events.push({ ...happening, tokens, ...(machines && { machines: machineStates(ledger) }) });
     }
   }
   return { events, requests };

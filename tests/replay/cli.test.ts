@@ -42,11 +42,12 @@ const ONE_LINE = /^pi-ledger: [^\n]+\n$/;
 async function everyOutput(file, ids) {
   const page = `${file}.html`;
   const commands = [
-    ...["replay", "context", "notes", "check", "estimate"].map((command) => [command, file]),
+    ...["replay", "context", "notes", "check", "estimate", "savings"].map((command) => [command, file]),
     ...ids.flatMap((id) => [
       ["explain", file, id],
       ["context", file, "--at", id],
     ]),
+    ...["MARK", "echo"].map((phrase) => ["explain", file, phrase]),
     ["notes", file, "plan.md"],
     ["replay", file, "--html", page],
   ];
@@ -109,7 +110,7 @@ describe("session files", () => {
     ["prose", "hello\n", "is not a Pi session"],
     ["other JSON lines", '{"type":"log","id":"1"}\n', "is not a Pi session"],
   ])("that are %s get one line", async (_name, text, why) => {
-    for (const command of ["replay", "context", "notes", "estimate"]) {
+    for (const command of ["replay", "context", "notes", "estimate", "savings"]) {
       const { status, stdout, stderr } = await cli(command, saved(text));
       expect([status, stdout]).toEqual([1, ""]);
       expect(stderr).toMatch(ONE_LINE);
@@ -174,7 +175,7 @@ describe("the command", () => {
 
   test("has help for each command", async () => {
     const overview = (await cli()).stdout;
-    for (const command of ["replay", "context", "explain", "notes", "check", "estimate"]) {
+    for (const command of ["replay", "context", "explain", "notes", "check", "estimate", "savings"]) {
       expect(overview).toContain(`  ${command} [FILE`);
       expect((await cli(command, "--help")).stdout).toMatch(new RegExp(`^Usage: pi-ledger ${command} .*--json`, "s"));
     }
@@ -185,7 +186,8 @@ describe("the command", () => {
     [["replay", "FILE", "--at", "e1"], 2, "--at"],
     [["replay", "FILE", "--leaf"], 2, "--leaf"],
     [["replay", "FILE", "FILE"], 2, "takes only"],
-    [["explain", "FILE"], 2, "needs the ID"],
+    [["explain", "FILE"], 2, "needs a file name"],
+    [["savings", "FILE", "--since", "2026-02-30"], 2, "is not a day"],
     [["estimate", "FILE", "--window", "big"], 2, '"big"'],
     [["context", "FILE", "--at", "e99"], 1, 'no entry "e99"'],
     [["notes", "FILE", "plan.md"], 1, "has no note"],
@@ -307,6 +309,42 @@ describe("check", () => {
     ["5 unknown-target", [event("hidden", { ids: ["nowhere"] }), { ...user("a later branch"), parentId: "e2" }]],
   ])("finds %s", async (fault, entries) => {
     expect(await faultsOf(transcript(start, entries))).toEqual([fault]);
+  });
+
+  test("judges a side branch by its own ancestors, however far back they lie", async () => {
+    const trunk = [
+      start,
+      exchange("read", {}, "text"),
+      rollover(),
+      user("three"),
+      reply("ok"),
+      user("four"),
+      reply("ok"),
+    ];
+    const faultsAfter = async (parentId, entry) => {
+      const text = transcript(trunk, { ...entry, parentId }, reply("aside"), { ...user("resumed"), parentId: "e10" });
+      return (await faultsOf(text)).join();
+    };
+    const fold = (...ids) => event("folded", { id: "f1", reason: "requested", ids });
+    expect(await faultsAfter("e10", event("hidden", { ids: ["e1", "e5"] }))).toBe("");
+    expect(await faultsAfter("e10", fold("e4"))).toBe("");
+    expect(await faultsAfter("e10", fold("e2"))).toBe("12 folded-non-exchange");
+    expect(await faultsAfter("e8", event("hidden", { ids: ["e9"] }))).toBe("12 unknown-target");
+    expect(await faultsAfter("e10", event("hidden", { ids: ["e10"] }))).toBe("12 active-turn");
+    expect(await faultsAfter("e10", rollover({ previousWindowId: "w1", windowId: "w2" }))).toBe("");
+    expect(await faultsAfter("e10", rollover({ windowId: "w2" }))).toBe("12 window-chain");
+    expect(await faultsAfter("e10", { type: "compaction", summary: "s", firstKeptEntryId: "e3" })).toBe("");
+  });
+
+  test("checks each request of a tree once", async () => {
+    const parents = ["e1", "e2", "e2", "e1", "e4", "e6", "e4", "e3"];
+    const file = saved(
+      transcript(
+        user("go"),
+        parents.map((parentId) => ({ ...reply("ok"), parentId })),
+      ),
+    );
+    expect((await json("check", file)).files[0]).toMatchObject({ branches: 4, requests: 8, faults: [] });
   });
 
   test("numbers damaged lines, goes on past a bad file, and exits with 1", async () => {

@@ -17,7 +17,7 @@ test("an older package's window message is in context until a later window cuts 
   expect((await json("explain", file, "e2", "--leaf", "e5")).state).toBe("in-context");
   expect(await json("explain", file, "e2")).toMatchObject({
     state: "compacted",
-    causes: [{ id: "e6", why: "new window: an older package opened it, and saved no reason" }],
+    causes: [{ id: "e6", why: "New window: an older package opened it, and saved no reason" }],
   });
 });
 
@@ -50,4 +50,14 @@ test("notes takes a path under any name of the session's own agent, and no other
   for (const agent of ["/root/kid", "/made-up"])
     expect((await cli("notes", file, `${agent}/notes/k.md`)).stdout).toBe("KID\n");
   expect((await cli("notes", file, "/root/notes/k.md")).stderr).toContain("has no note");
+});
+
+test("OMP's /clear empties the context in every command", async () => {
+  const old = `OLD ${"word ".repeat(8000)}`;
+  const file = saved(transcript(user(old), reply("ok"), { type: "reset_boundary" }, user("NEW"), reply("ok")));
+  expect((await json("context", file, "--at", "e5")).messages).toMatchObject([{ content: "NEW" }]);
+  expect(await json("explain", file, "e1")).toMatchObject({ state: "cleared", causes: [{ id: "e3", by: "user" }] });
+  expect((await json("replay", file)).events[1]).toMatchObject({ type: "cleared", tokens: { after: 0 } });
+  expect((await json("estimate", file)).total.stock.inputTokens).toBeLessThan(15_000);
+  expect((await json("check", file)).ok).toBe(true);
 });

@@ -108,7 +108,7 @@ describe("context --at equals what the model received", () => {
     advanceClock(6 * MINUTE);
     await pi.prompt("back again", emit("B"), "ok");
     const { events } = await json("replay", pi.file);
-    const idle = events.filter((event) => event.machines.idle === "rolling");
+    const idle = events.filter((event) => event.why.includes("idle"));
     expect(idle.map((event) => event.type)).toEqual(["rolled_over", "rolled_over"]);
     expect(await typesOf(pi)).toContain("anchored");
     await expectExactReplay(pi);
@@ -137,17 +137,20 @@ describe("the timeline", () => {
     const [hidden, written, rolled] = events.filter((event) => event.type !== "prompt");
     expect(hidden).toMatchObject({
       by: "agent",
-      why: "2 messages hidden on request",
+      why: "The agent hid 2 messages",
       tokens: pi.eventsOf("hidden")[0].size,
     });
-    expect(written.machines).toMatchObject({ "gate.batch": "saved", "gate.window": "used", idle: "open" });
+    expect(written.machines).toMatchObject({ "gate.batch": "saved", "gate.window": "used" });
+    expect(written.machines).not.toHaveProperty("idle");
     expect(rolled).toMatchObject({
-      why: expect.stringContaining("new_context"),
+      why: expect.stringContaining("the agent asked"),
       machines: { "gate.window": "unused" },
     });
     expect(windows).toHaveLength(2);
     const { stdout } = await cli("replay", pi.file, "--requests");
-    expect(stdout).toMatch(new RegExp(`${hidden.id} +agent +hidden +[\\d,]+ +[\\d,]+ +2 messages`));
+    expect(stdout).toMatch(new RegExp(`${hidden.id} +agent +hidden +[\\d,]+ +[\\d,]+ +The agent hid`));
+    expect(stdout).not.toContain("gate.");
+    expect((await cli("replay", pi.file, "--machines")).stdout).toContain("↳ gate.batch=saved");
     expect(stdout.match(/ request +[\d,]+ /g)).toHaveLength(pi.requests.length);
   });
 });
@@ -183,7 +186,11 @@ describe("explain", () => {
     expect(await json("explain", pi.file, old)).toMatchObject({
       state: "compacted",
       causes: [{ type: "folded" }, { type: "rolled_over" }],
-      waysBack: [expect.stringContaining(`read ${old}`), expect.stringContaining("/tree")],
+      waysBack: [
+        expect.stringContaining(`read ${old}`),
+        expect.stringContaining(`show ${old}`),
+        expect.stringContaining("/tree"),
+      ],
     });
     expect((await cli("explain", pi.file, order)).stdout).toContain("quotes its text in full");
     const [left, leaf] = [pi.idOf("go on"), pi.branch.at(-1).id];

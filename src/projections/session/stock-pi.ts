@@ -151,6 +151,10 @@ function cacheWasWarm(walk: Walk, { cacheRead }: Billed, model: string, startedM
 }
 
 function growStock(walk: Walk, sent: number): void {
+  // The host or another extension emptied the context, and would have done so without us.
+  if (!walk.rewritten && sent < walk.sent / 2 && walk.stock > walk.sent) {
+    Object.assign(walk, { sent: 0, stock: 0, addedByUs: walk.declared, held: walk.added, heldForSummary: walk.added });
+  }
   if (!walk.rewritten && walk.sent > 0 && sent > walk.sent) {
     walk.reportedGrowth += sent - walk.sent;
     walk.estimatedGrowth += walk.added + walk.addedByUs;

@@ -1,13 +1,13 @@
-import type { SessionEntry } from "../../events/pi-types.ts";
 import { count } from "../../projections/text.ts";
 import type { Run } from "../command.ts";
 import { type Fault, findDamage } from "../damage.ts";
 import { newestSession } from "../find.ts";
 import { entryViolations, requestViolations, type Violation } from "../invariants.ts";
 import { Requests } from "../requests.ts";
-import { leavesOf, ledgerFor, openSession, type Session } from "../session.ts";
+import { leavesOf, openSession, type Session } from "../session.ts";
 import { stepsOf } from "../stepper.ts";
 import { machineStates } from "../timeline.ts";
+import { type Stretch, stretchesOf } from "../tree-walk.ts";
 
 interface Checked {
   file: string;
@@ -16,18 +16,15 @@ interface Checked {
   faults: Fault[];
 }
 
-/** Steps through the entries that no other branch has covered. Those before them are taken in one batch. */
-function checkBranch(session: Session, entries: SessionEntry[], seen: Set<string>, checked: Checked): void {
-  const from = entries.findIndex((entry) => !seen.has(entry.id));
-  const ledger = ledgerFor(session);
+function checkStretch({ ledger, before, entries }: Stretch, checked: Checked): void {
   const requests = new Requests();
-  let id = entries[from]?.id;
+  let id = entries[0]?.id;
   const report = (violations: Violation[]): void => {
     for (const violation of violations) checked.faults.push({ id, ...violation });
   };
   try {
-    ledger.advance(entries.slice(0, from));
-    for (const { entry, requestFor } of stepsOf(entries, from)) {
+    ledger.advance(before);
+    for (const { entry, requestFor } of stepsOf([...before, ...entries], before.length)) {
       if (requestFor) {
         id = requestFor.id;
         const unchanged = requests.next(ledger.view);
@@ -35,9 +32,9 @@ function checkBranch(session: Session, entries: SessionEntry[], seen: Set<string
         checked.requests++;
       }
       id = entry.id;
-      seen.add(id);
-      const before = machineStates(ledger);
-      report(entryViolations(ledger.advance([entry]), before));
+      // Stepping the machines is slow, and only a compaction is judged by them.
+      const machines = entry.type === "compaction" ? machineStates(ledger) : {};
+      report(entryViolations(ledger.advance([entry]), machines));
     }
   } catch (error) {
     report([{ code: "cannot-replay", problem: `the replay stops here: ${(error as Error).message}` }]);
@@ -51,10 +48,8 @@ async function checkFile(file: string): Promise<Checked> {
   } catch (error) {
     return { file, branches: 0, requests: 0, faults: [{ code: "not-a-session", problem: (error as Error).message }] };
   }
-  const leaves = leavesOf(session);
-  const checked: Checked = { file, branches: leaves.length, requests: 0, faults: [] };
-  const seen = new Set<string>();
-  for (const leaf of leaves) checkBranch(session, session.branch(leaf), seen, checked);
+  const checked: Checked = { file, branches: leavesOf(session).length, requests: 0, faults: [] };
+  for (const stretch of stretchesOf(session)) checkStretch(stretch, checked);
   const damage = findDamage(session);
   const placed = checked.faults.map((fault) => ({ line: damage.lineOf.get(fault.id ?? ""), ...fault }));
   return { ...checked, faults: [...damage.faults, ...placed].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)) };

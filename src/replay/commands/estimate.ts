@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { type Savings, savingWords } from "../../projections/session/savings.ts";
 import { ASSUMED_WINDOW } from "../../projections/session/stock-pi.ts";
 import { count, formatNumber, percent } from "../../projections/text.ts";
 import { type Run, UsageError } from "../command.ts";
@@ -45,6 +46,17 @@ function effectLines(total: Pair): string[] {
   return table(rows, [1, 2]);
 }
 
+/** A session that ran with the package has a real figure, which the estimate must not be taken for. */
+function recordedLines(sessions: readonly { recorded?: Savings }[]): string[] {
+  const [first, ...others] = sessions.flatMap(({ recorded }) => recorded ?? []);
+  if (!first) return [];
+  const fact =
+    sessions.length === 1
+      ? `This session ran with the package, and has ${savingWords(first)} at its own prices, window and settings.`
+      : `${formatNumber(others.length + 1)} of these ran with the package, at their own prices, windows and settings.`;
+  return ["", fact, "pi-ledger savings reports what was really saved."];
+}
+
 export const run: Run = async (positionals, options) => {
   const window = windowOf(options.window ?? String(ASSUMED_WINDOW));
   const setups = { stock: { managed: false, window }, managed: { managed: true, window } };
@@ -52,7 +64,7 @@ export const run: Run = async (positionals, options) => {
   const { sessions, total, skipped } = result;
   for (const { problem } of skipped) warn(`skipped: ${problem}`);
   const rows = [
-    ["REQUESTS", "STOCK PI", "FOLDING", "SAVED", "FOLDS", "SESSION"],
+    ["REQUESTS", "STOCK PI", "FOLDING", "WOULD SAVE", "FOLDS", "SESSION"],
     ...sessions.map((session) => rowOf(session, basename(session.file))),
     ...(sessions.length > 1 ? [rowOf(total, `all ${count(sessions.length, "session")}`)] : []),
   ];
@@ -65,6 +77,7 @@ export const run: Run = async (positionals, options) => {
       "",
       `Input and summary cost in a ${formatNumber(window)}-token window, at $${PRICES.input} a million tokens with a ${CACHE_LIFE_MS / 60_000}-minute cache.`,
       "The replies are the recorded ones, so this shows cost and what stays in view, not a live model's quality.",
+      ...recordedLines(sessions),
     ],
   };
 };

@@ -1,11 +1,10 @@
-import { previewOf } from "../../projections/recall/listing.ts";
-import { savedMessage } from "../../projections/session/branch.ts";
-import { isPrivate, tokensOf } from "../../projections/session/messages.ts";
-import { formatNumber } from "../../projections/text.ts";
+import { isBlank } from "../../projections/text.ts";
 import { type Report, type Run, UsageError } from "../command.ts";
-import { explain } from "../explanation.ts";
-import { branchOf, chooseSession, entryOf, leavesOf, ledgerAt, type Session } from "../session.ts";
-import { localTime } from "../terminal.ts";
+import { isSessionFile } from "../find.ts";
+import { branchOf, chooseSession, leavesOf, ledgerAt, type Session } from "../session.ts";
+import { Explainer } from "../story/explanation.ts";
+import { findPhrase, type Subject, subjectOf } from "../story/mentions.ts";
+import { findingsLines, findingsOf, MAX_ROWS, storyLines, storyOf } from "../story/story.ts";
 
 function onAnotherBranch(session: Session, id: string): Report {
   const leaf = leavesOf(session).findLast((each) => session.branch(each).some((entry) => entry.id === id));
@@ -17,28 +16,29 @@ function onAnotherBranch(session: Session, id: string): Report {
   };
 }
 
-export const run: Run = async (positionals, { leaf }) => {
-  const [id, file] = positionals.toReversed();
-  if (id === undefined || id.endsWith(".jsonl")) throw new UsageError("explain needs the ID of an entry.");
-  const session = await chooseSession(file);
-  const message = savedMessage(entryOf(session, id));
-  const ledger = ledgerAt(session, branchOf(session, leaf));
-  const position = ledger.branch.positionOf(id);
-  if (position === undefined) return onAnotherBranch(session, id);
+/** The agent may have worked on a `.jsonl` file too, so one alone is the session only if it is a session. */
+async function split([first = "", ...rest]: string[]): Promise<{ file?: string; asked: string }> {
+  const namesFile = (await isSessionFile(first)) || (rest.length > 0 && first.endsWith(".jsonl"));
+  return namesFile ? { file: first, asked: rest.join(" ") } : { asked: [first, ...rest].join(" ") };
+}
 
-  const explanation = explain(ledger, position);
-  const { state, verdict, number, causes, waysBack } = explanation;
-  const about = message &&
-    !isPrivate(message) && { role: message.role, tokens: tokensOf(message), preview: previewOf(message) };
-  return {
-    data: { id, inContext: state === "in-context", ...about, ...explanation },
-    lines: () => [
-      `${id}${number ? ` (message ${number})` : ""} is ${verdict}.`,
-      ...(about ? [`  ${about.role}, ~${formatNumber(about.tokens)} tokens: ${about.preview}`] : []),
-      ...(causes.length > 0 ? ["", state === "not-a-message" ? "It records:" : "What took it out:"] : []),
-      ...causes.map((cause) => `  ${localTime(cause.timeMs)}  ${cause.id}  ${cause.type} by ${cause.by}: ${cause.why}`),
-      ...(waysBack.length > 0 ? ["", "How to get it back:"] : []),
-      ...waysBack.map((way) => `  ${way}`),
-    ],
-  };
+export const run: Run = async (positionals, { leaf, phrase, all }) => {
+  const { file, asked } = await split(positionals);
+  if (isBlank(asked)) throw new UsageError("explain needs a file name, a phrase, a message number or an id.");
+  const session = await chooseSession(file);
+  const ledger = ledgerAt(session, branchOf(session, leaf));
+  const isElsewhere = !phrase && session.entry(asked) && ledger.branch.positionOf(asked) === undefined;
+  if (isElsewhere) return onAnotherBranch(session, asked);
+
+  const explainer = new Explainer(ledger);
+  const subject: Subject = phrase ? { kind: "phrase", mentions: findPhrase(ledger, asked) } : subjectOf(ledger, asked);
+  const [first] = subject.mentions;
+  if (first && subject.kind === "message") {
+    const story = storyOf(explainer, first);
+    return { data: story, lines: () => storyLines(story) };
+  }
+  const findings = findingsOf(explainer, asked, subject, all ? Number.POSITIVE_INFINITY : MAX_ROWS);
+  const more = findings.total > findings.messages.length ? ", and --all lists every one" : "";
+  const next = findings.total > 1 ? ["", `explain ID tells the story of any row${more}.`] : [];
+  return { data: findings, lines: () => [...findingsLines(findings), ...next], failed: !first && !findings.inContext };
 };

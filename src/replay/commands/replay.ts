@@ -1,5 +1,6 @@
+import { savingsOf, savingWords } from "../../projections/session/savings.ts";
 import { count, formatNumber } from "../../projections/text.ts";
-import type { Report, Run } from "../command.ts";
+import type { Options, Report, Run } from "../command.ts";
 import { writePage } from "../page/write.ts";
 import { branchOf, chooseSession, leavesOf, ledgerFor, type Session } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
@@ -19,14 +20,22 @@ function changedStateLines(now: MachineStates, before: MachineStates | undefined
 function rowOf(step: TracedEvent | TracedRequest): string[] {
   const time = localTime(step.timeMs).slice(11);
   if (!("type" in step)) {
-    return [time, step.id, "", "request", "", formatNumber(step.managed), `${formatNumber(step.unmanaged)} unmanaged`];
+    return [
+      time,
+      step.id,
+      "",
+      "request",
+      "",
+      formatNumber(step.managed),
+      `of ${formatNumber(step.unmanaged)} that Pi holds`,
+    ];
   }
   const { before, after } = step.tokens;
   return [time, step.id, step.by, step.type, formatNumber(before), formatNumber(after), step.why];
 }
 
-function timelineLines({ events, requests }: Trace, withRequests: boolean): string[] {
-  const steps = [...(withRequests ? requests : []), ...events].sort((a, b) => a.position - b.position);
+function timelineLines({ events, requests }: Trace, options: Options): string[] {
+  const steps = [...(options.requests ? requests : []), ...events].sort((a, b) => a.position - b.position);
   const header = ["TIME", "ENTRY", "BY", "EVENT", "BEFORE", "AFTER", "WHY"];
   const [heading = "", ...rows] = table([header, ...steps.map(rowOf)], [4, 5]);
   const lines = [heading];
@@ -37,7 +46,7 @@ function timelineLines({ events, requests }: Trace, withRequests: boolean): stri
     if (today !== day) lines.push(today);
     day = today;
     lines.push(rows[index] as string);
-    if (!("machines" in step)) continue;
+    if (!("type" in step) || !step.machines) continue;
     for (const line of changedStateLines(step.machines, states)) lines.push(" ".repeat(heading.indexOf("BY")) + line);
     states = step.machines;
   }
@@ -53,32 +62,36 @@ function branchLines(leaf: string | undefined, leaves: readonly string[]): strin
   ];
 }
 
-function timelineReport(session: Session, leafId: string | undefined, withRequests: boolean): Report {
-  const entries = branchOf(session, leafId);
+function timelineReport(session: Session, options: Options): Report {
+  const entries = branchOf(session, options.leaf);
   const ledger = ledgerFor(session);
-  const traced = trace(ledger, entries);
+  const traced = trace(ledger, entries, undefined, !!(options.machines || options.json));
   const leaf = entries.at(-1)?.id;
   const leaves = leavesOf(session);
   const windows = ledger.windows.map(({ id }) => id);
   const counts = `${count(traced.requests.length, "request")} in ${count(windows.length, "window")}`;
   const { managed, unmanaged } = ledger.size;
+  const savings = savingsOf(entries);
   return {
-    data: { file: session.path, sessionId: session.header.id, leaf, leaves, windows, ...traced },
+    data: { file: session.path, sessionId: session.header.id, leaf, leaves, windows, savings, ...traced },
     lines: () => [
       session.path,
       `${counts}. The context ends at ${formatNumber(managed)} tokens, of ${formatNumber(unmanaged)} that Pi holds.`,
+      ...(savings.requests > 0 ? [`This branch has ${savingWords(savings)}.`] : []),
       ...branchLines(leaf, leaves),
       "",
-      ...timelineLines(traced, withRequests),
+      ...timelineLines(traced, options),
       "",
-      "BEFORE and AFTER are the managed context, at four characters a token. ↳ lists machine states that changed.",
+      "BEFORE and AFTER are the size of what the model is given, at four characters a token.",
+      ...(options.machines ? ["↳ lists the machine states that changed."] : []),
     ],
   };
 }
 
-export const run: Run = async ([file], { leaf, html, requests = false }) => {
+export const run: Run = async ([file], options) => {
+  const { leaf, html } = options;
   const session = await chooseSession(file);
-  if (html === undefined) return timelineReport(session, leaf, requests);
+  if (html === undefined) return timelineReport(session, options);
   const written = await writePage(session, branchOf(session, leaf), html);
   const size = `${count(written.requests, "request")}, ${formatNumber(Math.ceil(written.bytes / 1024))} kB`;
   return {

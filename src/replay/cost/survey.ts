@@ -1,15 +1,18 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
+import { isClear } from "../../interop/omp/clear.ts";
+import { type Savings, savingsOf } from "../../projections/session/savings.ts";
 import { sum } from "../../projections/text.ts";
 import { sessionFilesIn } from "../find.ts";
-import { openSession, type Session } from "../session.ts";
+import { eachSession, type Session, type Skipped } from "../session.ts";
 import { progress } from "../terminal.ts";
 import { turnsOf } from "./recording.ts";
 import { COUNTS, type Outcome, type Setup, simulate } from "./simulation.ts";
 
 export interface Survey<Name extends string> {
-  sessions: ({ file: string } & Record<Name, Outcome>)[];
+  /** `recorded` is what the package really saved, in a session that ran with it. */
+  sessions: ({ file: string; recorded?: Savings } & Record<Name, Outcome>)[];
   total: Record<Name, Outcome>;
-  skipped: { file: string; problem: string }[];
+  skipped: Skipped[];
 }
 
 function totalOf(outcomes: readonly Outcome[]): Outcome {
@@ -26,6 +29,16 @@ function wholeBranch({ entries, entry: entryById, branch }: Session): SessionEnt
   return branch();
 }
 
+/** Each starts with an empty context, as a session of its own would. */
+function stretchesBetweenClears(entries: readonly SessionEntry[]): SessionEntry[][] {
+  const stretches: SessionEntry[][] = [[]];
+  for (const entry of entries) {
+    if (isClear(entry)) stretches.push([]);
+    else stretches.at(-1)?.push(entry);
+  }
+  return stretches;
+}
+
 /** Plays every session in these files and folders under each setup. Throws when there is none to play. */
 export async function survey<Name extends string>(
   paths: readonly string[],
@@ -33,21 +46,17 @@ export async function survey<Name extends string>(
 ): Promise<Survey<Name>> {
   const each = (outcomeOf: (name: Name) => Outcome): Record<Name, Outcome> =>
     Object.fromEntries(Object.keys(setups).map((name) => [name, outcomeOf(name as Name)])) as Record<Name, Outcome>;
-  const files = sessionFilesIn(paths);
   const sessions: Survey<Name>["sessions"] = [];
-  const skipped: Survey<Name>["skipped"] = [];
-  const advance = progress(files.length, "sessions");
-  for (const [index, file] of files.entries()) {
-    advance(index);
-    try {
-      const turns = turnsOf(wholeBranch(await openSession(file)));
-      sessions.push({ file, ...each((name) => simulate(turns, setups[name])) });
-    } catch (error) {
-      const { message } = error as Error;
-      skipped.push({ file, problem: message.includes(file) ? message : `${file} cannot be replayed: ${message}.` });
-    }
-  }
-  advance(files.length);
+  const skipped = await eachSession(sessionFilesIn(paths), { onProgress: progress("sessions") }, (session) => {
+    const entries = wholeBranch(session);
+    const runs = stretchesBetweenClears(entries).map(turnsOf);
+    const recorded = savingsOf(entries);
+    sessions.push({
+      file: session.path,
+      ...each((name) => totalOf(runs.map((turns) => simulate(turns, setups[name])))),
+      ...(recorded.requests > 0 && { recorded }),
+    });
+  });
   if (sessions.length === 0) throw new Error(skipped[0]?.problem ?? `There is no .jsonl file in ${paths.join(", ")}.`);
   return { sessions, total: each((name) => totalOf(sessions.map((session) => session[name]))), skipped };
 }

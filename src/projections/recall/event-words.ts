@@ -1,0 +1,104 @@
+// What the user is told of each event: in Pi's transcript, in the panel, on the command line and on the page.
+import type { Actor, EventOf, EventType, LedgerEvent, RuleEvent } from "../../events/schema.ts";
+import { count, oneLine } from "../text.ts";
+
+export interface Words {
+  line: string;
+  /** Completes "..., because". */
+  because?: string;
+  /** What the user can do about it. */
+  hint?: string;
+  /** Pi's transcript leaves it out: it is bookkeeping, or a tool's result has said it already. */
+  quiet?: boolean;
+}
+
+const DOERS: Record<Actor, string> = { user: "You ", agent: "The agent ", auto: "Auto-" };
+
+const FOLD_REASONS: Record<EventOf<"folded">["reason"], string | undefined> = {
+  requested: undefined,
+  saving: "a smaller context costs less than keeping the cache",
+  "cold-cache": "the prompt cache had expired, so the change was free",
+  pressure: "the window was filling up",
+};
+
+const ROLLOVER_REASONS: Record<EventOf<"rolled_over">["reason"], string> = {
+  requested: "the agent asked for it",
+  compact: "you ran /compact",
+  threshold: "the last one was full",
+  budget: "the context budget was reached",
+  idle: "the session had been idle",
+};
+
+const REMINDERS: Record<EventOf<"reminded">["kind"], string> = {
+  reminder: "Window filling up: agent asked to save a checkpoint",
+  urgent: "Window almost full: agent told to save a checkpoint",
+  "task-boundary": "Large window: agent asked to roll over between tasks",
+};
+
+function rule({ by, ids }: RuleEvent, verb: string, object = count(ids.length, "message")): Words {
+  return {
+    line: `${DOERS[by]}${verb} ${object}`,
+    hint: "/ledger shows what the model is given.",
+    quiet: by === "agent",
+  };
+}
+
+function restorable(event: EventOf<"folded" | "summarized">, noun: string): Words {
+  const id = oneLine(event.id, 12);
+  const words = rule(event, event.type, `${count(event.ids.length, noun)} (${id})`);
+  return { ...words, hint: `To undo: /ledger restore ${id}` };
+}
+
+function quiet(line: string): Words {
+  return { line, quiet: true };
+}
+
+const WORDS: { [Type in EventType]: (event: EventOf<Type>) => Words } = {
+  hidden: (event) => rule(event, "hid"),
+  unhidden: (event) => rule(event, "unhid"),
+  removed: (event) => rule(event, "removed"),
+  summarized: (event) => restorable(event, "message"),
+  folded: (event) => ({ ...restorable(event, "exchange"), because: FOLD_REASONS[event.reason] }),
+  restored: (event) => rule(event, "restored", oneLine(event.id, 12)),
+  pinned: (event) => rule(event, "pinned"),
+  unpinned: (event) => rule(event, "unpinned"),
+  reset: (event) => rule(event, "cleared the rules on"),
+
+  noticed: ({ percent }) => ({ line: `Context at ${Math.round(percent)}%: agent told what it can drop` }),
+  rearmed: () => quiet("The context is below every notice level again"),
+  reminded: ({ kind }) => ({ line: REMINDERS[kind] }),
+  checkpoint_requested: () => ({ line: "/compact: checkpoint first, then a new window" }),
+  roles_listed: () => quiet("The agent was told the roles that a new window can take"),
+  listed: () => quiet("You listed the messages"),
+  tools_switched: ({ off }) => quiet(off.length > 0 ? `Turned off: ${off.join(", ")}` : "Every tool is on again"),
+
+  note_written: ({ foreign, path }) => ({
+    ...quiet(`${foreign ? "Note saved by another agent" : "Checkpoint saved"}: ${oneLine(path, 200)}`),
+    hint: "/ledger notes shows the notes.",
+  }),
+  notes_cleared: () => quiet("The notes were emptied, for a saved snapshot to take their place"),
+  writes_settled: ({ saved, pending }) =>
+    quiet(
+      pending
+        ? "A script that writes notes is still running"
+        : `A script ${saved ? "saved" : "failed to save"} its notes`,
+    ),
+
+  window_named: ({ windowId }) => quiet(`The first window is ${windowId}`),
+  rolled_over: ({ role, reason }) => ({
+    line: `New window${role ? ` as ${oneLine(role, 30)}` : ""}: ${ROLLOVER_REASONS[reason]}`,
+    hint: "/ledger brief shows what it starts from.",
+  }),
+  rollover_failed: () => ({ line: "The new window was not opened; this one stays" }),
+  anchored: () => ({ line: "Same window: Pi has now recorded its start", hint: "Nothing more was dropped." }),
+  sealed: () => ({
+    line: "Same window: older folds were sealed",
+    because: "Pi's own copy of the conversation had outgrown the window",
+    hint: "They cannot be restored, but /ledger earlier shows them.",
+  }),
+  carried: () => quiet("Your words and the checkpoint were added after Pi's summary"),
+};
+
+export function wordsOf(event: LedgerEvent): Words {
+  return (WORDS[event.type] as (event: LedgerEvent) => Words)(event);
+}
