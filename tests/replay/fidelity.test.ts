@@ -1,19 +1,11 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { messagesAt, notesAt } from "../../src/replay/page/browser/requests.js";
 import { advanceClock, call, emit, filler, manage, newContext, PNG, save, startPi } from "../support/harness.ts";
+import { replayOf } from "../support/page.ts";
 import { cli, json } from "../support/replay.ts";
 
 const MINUTE = 60_000;
 const work = (tag, count, tokens) => Array.from({ length: count }, (_, step) => emit(`${tag}${step}`, tokens));
 const plain = (value) => JSON.parse(JSON.stringify(value));
-
-async function pageOf(pi, ...args) {
-  const page = join(pi.home, "page.html");
-  await cli("replay", pi.file, "--html", page, ...args);
-  return JSON.parse(/<script id="data"[^>]*>(.*?)<\/script>/s.exec(readFileSync(page, "utf8"))[1]);
-}
 
 /** Every request of the run, on any branch, against `context --at`, the timeline, the page and `check`. */
 async function expectExactReplay(pi) {
@@ -26,11 +18,11 @@ async function expectExactReplay(pi) {
     contexts.set(id, context);
   }
   for (const leaf of (await json("replay", pi.file)).leaves) {
-    const page = await pageOf(pi, "--leaf", leaf);
-    for (const [index, { id, managed }] of page.requests.entries()) {
-      const shown = messagesAt(page.pieces, index).request.map((at) => page.messages[at]);
-      expect(shown).toMatchObject(contexts.get(id).sources);
-      expect(managed).toBe(
+    const page = await replayOf(pi.file, "--leaf", leaf);
+    for (const step of page.requests) {
+      const { replyId: id, tokens } = page.steps[step];
+      expect(page.contextAt(step)).toMatchObject(contexts.get(id).sources);
+      expect(tokens).toBe(
         contexts
           .get(id)
           .sources.reduce((total, { kind, tokens }) => total + (kind.startsWith("repaired") ? 0 : tokens), 0),
@@ -91,8 +83,8 @@ describe("context --at equals what the model received", () => {
     expect(types).toEqual(expect.arrayContaining(["folded", "noticed", "sealed"]));
     expect(types.filter((type) => type === "rolled_over")).toHaveLength(2);
 
-    const { requests, noteEvents } = await pageOf(pi);
-    const notes = requests.map(({ position }) => notesAt(noteEvents, position).get("plan.md"));
+    const page = await replayOf(pi.file);
+    const notes = page.requests.map((step) => page.notesAt(step).find(({ path }) => path === "plan.md")?.text);
     expect([notes[50], notes[51], notes.at(-1)]).toEqual([undefined, "half way", "half way, then all"]);
 
     await pi.session.navigateTree(fork);

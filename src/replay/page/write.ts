@@ -6,7 +6,8 @@ import type { Session } from "../session.ts";
 import { printable } from "../terminal.ts";
 import { type PageData, pageData } from "./data.ts";
 
-const SCRIPTS = ["elements.js", "requests.js", "chart.js", "panes.js", "app.js"];
+/** Each comes after those that it imports. */
+const SCRIPTS = "elements words replay search address rows chart heading timeline context finder reader app".split(" ");
 
 /** A browser hashes a script with its line ends made LF, whatever git did to them. */
 function asset(name: string): string {
@@ -15,7 +16,7 @@ function asset(name: string): string {
 
 /** The page has one script, so the modules are joined, less their imports of each other. */
 function joinedScript(): string {
-  return SCRIPTS.map((name) => asset(name).replace(/^import [^;]*;\n/gm, "")).join("\n");
+  return SCRIPTS.map((name) => asset(`${name}.js`).replace(/^import [^;]*;\n/gm, "")).join("\n");
 }
 
 function render(data: PageData): string {
@@ -23,7 +24,7 @@ function render(data: PageData): string {
   const hash = createHash("sha256").update(script).digest("base64");
   const slots: Record<string, string> = {
     policy: `default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-${hash}'`,
-    style: `<style>${asset("style.css")}</style>`,
+    style: `<style>${asset("style.css")}${asset("layout.css")}</style>`,
     // Without a "<", no text can end the element.
     data: `<script id="data" type="application/json">${printable(JSON.stringify(data)).replaceAll("<", "\\u003c")}</script>`,
     script: `<script type="module">${script}</script>`,
@@ -50,5 +51,5 @@ export async function writePage(
   } catch (error) {
     throw fileProblem(`${page} cannot be written`, error as Error);
   }
-  return { page, bytes: Buffer.byteLength(html), requests: data.requests.length };
+  return { page, bytes: Buffer.byteLength(html), requests: data.steps.filter((step) => step.replyId).length };
 }

@@ -1,119 +1,144 @@
-import { clock, compact, day, html, MARKS, markOf, number, svg } from "./elements.js";
+import { goToEvent, goToPoint } from "./address.js";
+import { fill, html, svg } from "./elements.js";
+import { clock, compact, day, eventTitle, MARKS, markOf, number } from "./words.js";
 
-const HEIGHT = 220;
-const MARGIN = { left: 48, right: 16, top: 26, bottom: 24 };
+const MARGIN = { left: 48, right: 16, top: 28, bottom: 20 };
 /** With more marks than this, their lines would bury the chart. */
 const MAX_STEMS = 60;
-const FLOOR = HEIGHT - MARGIN.bottom;
+const PIXELS_PER_LABEL = { across: 170, up: 22 };
+const PIXELS_PER_MARK = 12;
 
-/** A round step that gives about four lines. */
-function stepFor(peak) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(peak / 4, 1)));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step * 5 >= peak);
-}
-
-function scalesFor(requests, width) {
-  const peak = requests.reduce((most, each) => Math.max(most, each.managed, each.unmanaged), 1);
-  const step = stepFor(peak);
-  const top = Math.ceil(peak / step) * step;
-  const last = requests.length - 1;
-  const perRequest = (width - MARGIN.left - MARGIN.right) / Math.max(1, last);
+function scalesFor(points, width, height) {
+  const floor = height - MARGIN.bottom;
+  const peak = points.reduce((most, { sent = 0, stock = 0 }) => Math.max(most, sent, stock), 10);
+  const lines = Math.max(1, Math.min(5, Math.floor((floor - MARGIN.top) / PIXELS_PER_LABEL.up)));
+  const power = 10 ** Math.floor(Math.log10(peak / lines));
+  const interval = [1, 2, 5, 10].map((factor) => factor * power).find((each) => each * lines >= peak);
+  const last = points.length - 1;
+  const perPoint = (width - MARGIN.left - MARGIN.right) / last;
   return {
-    step,
-    top,
-    x: (index) => Math.round((MARGIN.left + Math.min(index, last) * perRequest) * 10) / 10,
-    y: (tokens) => Math.round((FLOOR - (tokens / top) * (FLOOR - MARGIN.top)) * 10) / 10,
-    indexAt: (x) => Math.max(0, Math.min(last, Math.round((x - MARGIN.left) / perRequest))),
+    width,
+    floor,
+    interval,
+    peak,
+    x: (point) => Math.round((MARGIN.left + Math.max(0, Math.min(point, last)) * perPoint) * 10) / 10,
+    y: (tokens) => Math.round((floor - (tokens / peak) * (floor - MARGIN.top)) * 10) / 10,
+    pointAt: (x) => Math.max(0, Math.min(last, Math.round((x - MARGIN.left) / perPoint))),
   };
 }
 
-function axes(requests, width, { step, top, x, y, indexAt }) {
+function axes(points, { width, floor, interval, peak, x, y, pointAt }) {
   const parts = [];
-  for (let tokens = 0; tokens <= top; tokens += step) {
+  for (let tokens = 0; tokens <= peak; tokens += interval) {
     parts.push(
       svg("line", { class: "grid", x1: MARGIN.left, x2: width - MARGIN.right, y1: y(tokens), y2: y(tokens) }),
       svg("text", { x: MARGIN.left - 8, y: y(tokens) + 4, "text-anchor": "end" }, compact(tokens)),
     );
   }
-  const ticks = new Set();
-  for (let left = MARGIN.left; left < width - 150; left += 190) ticks.add(indexAt(left));
-  const oneDay = day(requests[0].timeMs) === day(requests.at(-1).timeMs);
-  for (const index of ticks) {
-    const { timeMs } = requests[index];
-    const label = `#${number(index + 1)} · ${oneDay ? "" : `${day(timeMs)} `}${clock(timeMs)}`;
+  const oneDay = day(points[0].timeMs) === day(points.at(-1).timeMs);
+  let free = MARGIN.left;
+  for (let left = MARGIN.left; left < width; left += PIXELS_PER_LABEL.across / 4) {
+    const point = pointAt(left);
+    if (x(point) < free || x(point) > width - PIXELS_PER_LABEL.across * 0.8) continue;
+    free = x(point) + PIXELS_PER_LABEL.across * 0.9;
+    const { timeMs } = points[point];
+    const label = `#${number(point + 1)} · ${oneDay ? "" : `${day(timeMs)} `}${clock(timeMs)}`;
     parts.push(
-      svg("line", { class: "grid", x1: x(index), x2: x(index), y1: FLOOR, y2: FLOOR + 5 }),
-      svg(
-        "text",
-        { x: x(index), y: HEIGHT - 6, "text-anchor": index === requests.length - 1 && index > 0 ? "end" : "start" },
-        label,
-      ),
+      svg("line", { class: "grid", x1: x(point), x2: x(point), y1: floor, y2: floor + 5 }),
+      svg("text", { class: "tick", x: x(point), y: floor + 16 }, label),
     );
   }
   return parts;
 }
 
-function series(requests, name, { x, y }) {
-  const line = `M${requests.map((request, index) => `${x(index)} ${y(request[name])}`).join("L")}`;
+function series(points, name, { floor, x, y }) {
+  const known = points.flatMap((each, point) => (each[name] === undefined ? [] : `${x(point)} ${y(each[name])}`));
+  if (known.length === 0) return [];
+  const line = `M${known.join("L")}`;
   return [
-    svg("path", { class: `area ${name}`, d: `${line}V${FLOOR}H${x(0)}Z` }),
+    svg("path", { class: `area ${name}`, d: `${line}V${floor}H${x(0)}Z` }),
     svg("path", { class: `line ${name}`, d: line }),
   ];
 }
 
 /** At most one of a kind in each few pixels, so that a long session stays readable. */
-function marks(events, { x }) {
+function marks({ events, requestsBefore }, { floor, x }) {
   const drawn = new Map();
-  for (const event of events) {
-    const kind = markOf(event);
-    if (kind) drawn.set(`${kind} ${Math.round(x(event.request) / 10)}`, { kind, left: x(event.request), event });
+  for (const [index, event] of events.entries()) {
+    const [kind, left] = [markOf(event), x(requestsBefore[event.step])];
+    if (kind) drawn.set(`${kind} ${Math.round(left / PIXELS_PER_MARK)}`, { kind, left, index });
   }
-  return [...drawn.values()].flatMap(({ kind, left, event }) => [
-    ...(drawn.size > MAX_STEMS
-      ? []
-      : [svg("line", { class: `stem ${kind}`, x1: left, x2: left, y1: MARGIN.top - 4, y2: FLOOR })]),
+  return [...drawn.values()].map(({ kind, left, index }) => [
+    drawn.size <= MAX_STEMS &&
+      svg("line", { class: `stem ${kind}`, x1: left, x2: left, y1: MARGIN.top - 4, y2: floor }),
     svg(
       "text",
-      { class: `mark ${kind}`, x: left, y: kind === "fold" ? MARGIN.top - 4 : 10, "data-request": event.request },
+      { class: `mark ${kind}`, x: left, y: kind === "fold" ? MARGIN.top - 4 : 11, "data-event": index },
       MARKS[kind].glyph,
-      svg("title", {}, event.why),
     ),
   ]);
 }
 
-/** Draws the chart into `host`, and gives a function that moves its cursor. */
-export function drawChart(host, requests, events, choose) {
-  const width = host.clientWidth;
-  const scales = scalesFor(requests, width);
-  const cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: FLOOR });
+function tipText({ tokens, reported, stock, replyId }, point) {
+  const size = reported ? number(reported) : `about ${number(tokens)}`;
+  if (!replyId) return `At the end: ${size} tokens`;
+  return `Request ${number(point + 1)}: ${size} tokens${stock ? `; ${number(stock)} in stock Pi` : ""}`;
+}
+
+function listenToPointer(picture, tip, replay, scales) {
+  const pointedAt = ({ clientX }) => scales.pointAt(clientX - picture.getBoundingClientRect().left);
+  picture.addEventListener("click", (pointer) => {
+    const event = replay.events[pointer.target.dataset.event];
+    tip.hidden = true;
+    if (event) goToEvent(event);
+    else goToPoint(replay, pointedAt(pointer));
+  });
+  picture.addEventListener("pointerleave", () => tip.setAttribute("hidden", ""));
+  picture.addEventListener("pointermove", (pointer) => {
+    const [event, point] = [replay.events[pointer.target.dataset.event], pointedAt(pointer)];
+    tip.textContent = event ? `${eventTitle(event)}: ${event.why}` : tipText(replay.steps[replay.points[point]], point);
+    tip.hidden = false;
+    tip.style.left = `${Math.max(0, Math.min(scales.x(point) + 12, scales.width - tip.offsetWidth))}px`;
+  });
+}
+
+/** The provider's counts, as in the heading. Estimates run lower, so they are drawn only where there are no counts at all. */
+function pointsOf({ points, steps }) {
+  const size = steps.some((step) => step.reported) ? "reported" : "tokens";
+  return points.map((step) => ({ ...steps[step], sent: steps[step][size] }));
+}
+
+/** Draws the chart into `host`. Gives a function that moves its cursor to a step, and shades ranges of requests. */
+export function drawChart(host, replay) {
+  const points = pointsOf(replay);
+  const scales = scalesFor(points, host.clientWidth, host.clientHeight);
+  const { x, y, floor } = scales;
+  const bands = svg("g", { class: "bands" });
+  const cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: floor });
   const dot = svg("circle", { class: "dot", r: 5 });
   const tip = html("div", { class: "tip", hidden: "" });
-  const picture = svg("svg", { width, height: HEIGHT, role: "img", "aria-label": "Tokens in each request" });
-  picture.append(
-    ...axes(requests, width, scales),
-    ...["unmanaged", "managed"].flatMap((name) => series(requests, name, scales)),
-    ...marks(events, scales),
+  const picture = svg(
+    "svg",
+    { width: host.clientWidth, height: host.clientHeight, role: "img", "aria-label": "Tokens in each request" },
+    bands,
+    axes(points, scales),
+    ["stock", "sent"].map((name) => series(points, name, scales)),
+    marks(replay, scales),
     cursor,
     dot,
   );
-  const pointedAt = ({ target, clientX }) =>
-    Math.min(
-      requests.length - 1,
-      target.dataset.request ?? scales.indexAt(clientX - picture.getBoundingClientRect().left),
-    );
-  picture.addEventListener("pointerdown", (event) => choose(pointedAt(event)));
-  picture.addEventListener("pointerleave", () => tip.setAttribute("hidden", ""));
-  picture.addEventListener("pointermove", (event) => {
-    const index = pointedAt(event);
-    const { managed, unmanaged } = requests[index];
-    tip.textContent = `#${number(index + 1)}: ${number(managed)} sent, ${number(unmanaged)} unmanaged`;
-    tip.hidden = false;
-    tip.style.left = `${Math.max(0, Math.min(scales.x(index) + 12, width - tip.offsetWidth))}px`;
-  });
-  host.replaceChildren(picture, tip);
-  return (index) => {
-    for (const name of ["x1", "x2"]) cursor.setAttribute(name, scales.x(index));
-    dot.setAttribute("cx", scales.x(index));
-    dot.setAttribute("cy", scales.y(requests[index].managed));
+  listenToPointer(picture, tip, replay, scales);
+  fill(host, picture, tip);
+  const band = ([first, last]) => {
+    const [left, right] = [x(first - 1.5), x(last - 0.5)];
+    return svg("rect", { x: left, width: Math.max(2, right - left), y: MARGIN.top, height: floor - MARGIN.top });
+  };
+  return (step, { ranges = [], faint = [] } = {}) => {
+    const point = replay.requestsBefore[step];
+    const left = x(point);
+    for (const name of ["x1", "x2"]) cursor.setAttribute(name, left);
+    dot.setAttribute("cx", left);
+    dot.setAttribute("cy", y(points.findLast(({ sent }, at) => at <= point && sent)?.sent ?? 0));
+    fill(bands, svg("g", { class: "faint" }, faint.map(band)), ranges.map(band));
   };
 }

@@ -1,0 +1,72 @@
+import { wholeText } from "./replay.js";
+
+/** A shorter line, such as a closing brace, could be from any file. */
+const MIN_LINE_CHARS = 16;
+/** A record that repeats this share of the lines of a read or a write holds that text. */
+const TEXT_SHARE = 0.5;
+/** Files have a few lines in common, such as their imports, so fewer than this prove nothing. */
+const MIN_SHARED_LINES = 8;
+const LINE_NUMBER = /^\s*\d+[\t→:|]/;
+const EXCERPT_CHARS = { before: 30, after: 120 };
+
+/** Matches the words as typed, in either case and either Unicode form. It captures, so that `split` keeps the match. */
+export function patternOf(query) {
+  const literal = (form) => query.normalize(form).replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  return query.trim() ? new RegExp(`(${literal("NFC")}|${literal("NFD")})`, "iu") : undefined;
+}
+
+export function findMessages(replay, query) {
+  const pattern = patternOf(query);
+  return replay.messages.filter(
+    ({ id, parts, copyOf }) =>
+      copyOf === undefined && (id === query.trim() || parts.some(([, text]) => pattern.test(text))),
+  );
+}
+
+export function findFiles(replay, query) {
+  const pattern = patternOf(query.trim().replaceAll("\\", "/").replace(/^\.\//, ""));
+  // Paths are shown from the project's folder, and one may be pasted in full.
+  return replay.files.filter(({ path }) => !pattern || pattern.test(path) || query.trim().endsWith(`/${path}`));
+}
+
+export function excerptOf(message, pattern) {
+  const text = wholeText(message);
+  const at = Math.max(0, text.search(pattern));
+  const from = Math.max(0, at - EXCERPT_CHARS.before);
+  return `${from > 0 ? "…" : ""}${text.slice(from, at + EXCERPT_CHARS.after).toWellFormed()}`;
+}
+
+const lineSets = new WeakMap();
+
+function linesOf(message) {
+  if (!lineSets.has(message)) {
+    const lines = wholeText(message)
+      .split("\n")
+      .map((line) => line.replace(LINE_NUMBER, "").trim());
+    lineSets.set(message, new Set(lines.filter((line) => line.length >= MIN_LINE_CHARS)));
+  }
+  return lineSets.get(message);
+}
+
+/** How much of a file a record repeats. It goes by the lines that they share, whatever the record says of itself. */
+function shareIn(record, text, lines) {
+  const shared = (source) => linesOf(source).intersection(linesOf(record)).size;
+  if (text.some((source) => shared(source) > 0 && shared(source) >= linesOf(source).size * TEXT_SHARE)) return "text";
+  return [...text, ...lines].some((source) => shared(source) >= MIN_SHARED_LINES) ? "lines" : undefined;
+}
+
+const holderLists = new WeakMap();
+
+/** The messages that hold a file's `text`, and those that hold only some `lines` of it. */
+export function holdersOf(replay, file) {
+  if (!holderLists.has(file)) {
+    const [text, lines] = [file.text, file.lines].map((list) => [...new Set(list)].map((at) => replay.messages[at]));
+    const name = file.path.split("/").at(-1);
+    const naming = replay.records.filter((record) => wholeText(record).includes(name));
+    const records = Object.groupBy(naming, (record) => shareIn(record, text, lines));
+    holderLists.set(file, { text: text.concat(records.text ?? []), lines: lines.concat(records.lines ?? []) });
+  }
+  return holderLists.get(file);
+}
+
+export const spansOf = (messages) => messages.flatMap((message) => message.spans);

@@ -1,0 +1,51 @@
+import { goToEvent } from "./address.js";
+import { button, byId, fill, html, span } from "./elements.js";
+import { showRows } from "./rows.js";
+import { ACTORS, clock, compact, counted, eventTitle, INTERNAL_EVENTS, markOf } from "./words.js";
+
+function eventRow(event, isCurrent) {
+  const kind = markOf(event);
+  const isPrompt = event.type === "prompt";
+  const [before, after] = [event.tokens.before, event.tokens.after].map(compact);
+  const row = button(
+    "row event",
+    () => goToEvent(event),
+    span(
+      "heading",
+      html("b", { class: isPrompt ? "user" : (kind ?? "") }, eventTitle(event)),
+      span("quiet", clock(event.timeMs), !isPrompt && ` · ${ACTORS[event.by]}`),
+      !isPrompt && kind !== "notice" && before !== after && span("amount", `${before} → ${after}`),
+    ),
+    span("why", event.why),
+  );
+  row.title = `Entry ${event.id}`;
+  row.ariaCurrent = isCurrent;
+  return row;
+}
+
+export function showTimeline(replay, { step, event: chosen }) {
+  const internals = byId("internals").checked;
+  const events = replay.events.filter((event) => internals || event === chosen || !INTERNAL_EVENTS.has(event.type));
+  const since = replay.sinceOf(step);
+  const isCurrent = (event) => (chosen ? event.id === chosen.id : since <= event.step && event.step <= step);
+  const latest = chosen ? events.indexOf(chosen) : events.findLastIndex((event) => event.step <= step);
+  const host = byId("events");
+  // A row that the reader has just chosen stays under the pointer.
+  const clicked = host.querySelector(".event:focus");
+  const offset = clicked && clicked.title === `Entry ${chosen?.id}` && clicked.offsetTop - host.scrollTop;
+  showRows(host, events, (event) => eventRow(event, isCurrent(event)), Math.max(0, latest));
+  if (typeof offset === "number") host.scrollTop = document.activeElement.offsetTop - offset;
+  const states = internals ? Object.entries(events[latest]?.machines ?? {}) : [];
+  fill(
+    byId("machines"),
+    states.map(([name, state]) => [html("dt", {}, name), html("dd", {}, state)]),
+  );
+}
+
+export function showNotes(replay, { step }) {
+  const notes = replay.notesAt(step).sort((one, other) => one.path.localeCompare(other.path));
+  fill(byId("note-count"), notes.length > 0 ? counted(notes.length, "note") : "none yet");
+  showRows(byId("notes"), notes, ({ path, text }) =>
+    html("div", { class: "row note" }, html("b", {}, path), html("pre", {}, text)),
+  );
+}

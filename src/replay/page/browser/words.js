@@ -1,0 +1,87 @@
+export const number = (amount) => amount.toLocaleString("en");
+export const compact = (amount) => amount.toLocaleString("en", { notation: "compact" });
+export const counted = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const clipped = (text, chars) =>
+  text.length > chars ? `${text.slice(0, chars).replace(/\p{Cs}$/u, "")}…` : text;
+
+const clockFormat = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const dayFormat = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+export const clock = (timeMs) => clockFormat.format(timeMs);
+export const day = (timeMs) => dayFormat.format(timeMs);
+
+/** The kinds of event that the chart marks. The name is also a class in style.css. */
+export const MARKS = {
+  fold: { label: "Fold", glyph: "▼", types: ["folded"] },
+  rule: { label: "Hidden, removed or summarized", glyph: "■", types: ["hidden", "removed", "summarized"] },
+  undo: { label: "Brought back", glyph: "▲", types: ["unhidden", "restored", "reset"] },
+  notice: { label: "Notice", glyph: "●", types: ["noticed", "reminded"] },
+  rollover: { label: "Fresh window", glyph: "◆", types: ["rolled_over"] },
+  compaction: { label: "Compaction", glyph: "✚", types: ["sealed", "pi_summary"] },
+};
+
+export const markOf = (event) => Object.keys(MARKS).find((name) => MARKS[name].types.includes(event.type));
+
+/** Events that matter only to someone who is debugging the package. */
+export const INTERNAL_EVENTS = new Set([
+  "rearmed",
+  "roles_listed",
+  "listed",
+  "writes_settled",
+  "window_named",
+  "anchored",
+]);
+
+const EVENT_TITLES = {
+  prompt: "Your prompt",
+  rolled_over: "Fresh window",
+  sealed: "Compacted",
+  pi_summary: "Pi's summary",
+  pi_edit: "Edited by Pi",
+  noticed: "Notice",
+  reminded: "Reminder",
+  note_written: "Note saved",
+  unhidden: "Brought back",
+  carried: "Your words kept",
+};
+
+export function eventTitle(event) {
+  const title = EVENT_TITLES[event.type] ?? event.type[0].toUpperCase() + event.type.slice(1).replaceAll("_", " ");
+  return `${MARKS[markOf(event)]?.glyph ?? ""} ${title}`.trim();
+}
+
+export const ACTORS = { auto: "automatic", pi: "by Pi", user: "by you", agent: "by the agent" };
+
+/** All records of a kind open with the same words, so those would tell a reader nothing. */
+const RECORDS = {
+  "fold log": { label: "Fold log", colour: "fold", preview: "A short log in place of tool work" },
+  summary: { label: "Summary", colour: "rule", preview: "A model's summary, in place of earlier messages" },
+  brief: { label: "Brief", colour: "rollover", preview: "What the fresh window was told of the last one" },
+  seal: { label: "Compaction", colour: "compaction", preview: "The conversation so far, with its tool work as a log" },
+  "Pi's summary": { label: "Pi's summary", colour: "compaction" },
+  "carried words": { label: "Your words", colour: "compaction", preview: "Your words, repeated after Pi's summary" },
+};
+
+const SENDERS = {
+  user: { label: "You", colour: "user" },
+  agent: { label: "Agent" },
+  tool: { label: "Result" },
+  system: { label: "System", preview: "The system prompt and the list of tools" },
+};
+
+/** How a message is headed, wherever it shows. */
+export function captionOf({ from, kind, preview, failed }) {
+  const known = from === "record" ? (RECORDS[kind] ?? { label: "Notice", colour: "notice" }) : SENDERS[from];
+  return { label: kind, colour: "quiet", preview, ...known, ...(failed && { label: "Failed", colour: "rule" }) };
+}
+
+export const rangeText = ([first, last]) => (first === last ? number(first) : `${number(first)}–${number(last)}`);
+
+const MAX_RANGES = 4;
+
+/** Ranges of request numbers, as "requests 3–9, 12". */
+export function requestsText(ranges) {
+  if (ranges.length === 0) return "no request";
+  const noun = ranges.length === 1 && ranges[0][0] === ranges[0][1] ? "request" : "requests";
+  const more = ranges.length > MAX_RANGES ? " and later ones" : "";
+  return `${noun} ${ranges.slice(0, MAX_RANGES).map(rangeText).join(", ")}${more}`;
+}

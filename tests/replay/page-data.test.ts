@@ -1,0 +1,98 @@
+import { expect, test } from "vitest";
+import { holdersOf, spansOf } from "../../src/replay/page/browser/search.js";
+import { replayOf } from "../support/page.ts";
+import { event, exchange, reply, saved, transcript, user } from "../support/replay.ts";
+
+const replayFor = (...parts) => replayOf(saved(transcript(...parts)));
+const idsOf = (messages) => messages.map(({ id }) => id);
+const fileText = (name) => Array.from({ length: 20 }, (_, n) => `export const ${name}${n} = compute(${n});`).join("\n");
+
+function rangesOf(replay, path) {
+  const file = replay.files.find((each) => each.path === path);
+  const { text, lines } = holdersOf(replay, file);
+  return { text: replay.requestRanges(spansOf(text)), lines: replay.requestRanges(spansOf(lines)) };
+}
+
+test("notes are as they stood at each request, and one that grows is stored once", async () => {
+  const note = (mode, text) => [event("note_written", { path: "n", mode, text }), reply("ok")];
+  const replay = await replayFor(
+    [user("go"), reply("ok")],
+    [note("write", "a"), note("append", "b"), note("append", "c"), note("write", "x")],
+    [event("notes_cleared"), reply("ok"), note("append", "y")],
+  );
+  const texts = replay.requests.map((step) => replay.notesAt(step).map(({ text }) => text));
+  expect(texts).toEqual([[], ["a"], ["ab"], ["abc"], ["x"], [], ["y"]]);
+  expect(replay.notes.map(({ text }) => text)).toEqual(["abc", "x", "y"]);
+});
+
+test("what left before any request held it is listed, as never in view", async () => {
+  const replay = await replayFor(
+    user("go"),
+    exchange("bash", {}, "out"),
+    event("hidden", { ids: ["e2"] }),
+    reply("ok"),
+  );
+  const { step } = replay.events.at(-1);
+  const left = replay.leftBetween(step, step);
+  expect([idsOf(left), replay.requestRanges(spansOf(left))]).toEqual([["e2", "e3"], []]);
+});
+
+test("a message that is sent as a mended copy has not left", async () => {
+  const blocks = ["go", " "].map((text) => ({ type: "text", text }));
+  const replay = await replayFor(user(blocks), reply("ok"), event("pinned", { ids: ["e2"] }), user("on"), reply("ok"));
+  expect(replay.goneAt(replay.end)).toEqual([]);
+  expect(replay.requestRanges(replay.byEntry.get("e1").spans)).toEqual([[1, 2]]);
+});
+
+test("an event between a call and its result invents no result", async () => {
+  const [call, result] = exchange("manage_context", { action: "hide" }, "hidden");
+  const replay = await replayFor(
+    user("a"),
+    reply("ok"),
+    user("b"),
+    call,
+    event("hidden", { ids: ["e2"] }),
+    result,
+    reply("ok"),
+  );
+  const { step } = replay.events.at(-1);
+  expect([step, step + 1].map((each) => idsOf(replay.contextAt(each)))).toEqual([
+    ["e1", "e3", "e4"],
+    ["e1", "e3", "e4", "e6"],
+  ]);
+});
+
+test("a file is in view while any record repeats its text, and not while one only names it", async () => {
+  const summary = (id, ids, text) => [event("summarized", { id, ids, text, model: "m" }), user("on"), reply("ok")];
+  const replay = await replayFor(
+    [user("go"), exchange("read", { path: "a.ts" }, fileText("a")), exchange("read", { path: "b.ts" }, fileText("b"))],
+    reply("ok"),
+    summary("s1", ["e2", "e3", "e4", "e5"], `Read b.ts. a.ts is:\n${fileText("a")}`),
+  );
+  expect([rangesOf(replay, "a.ts").text, rangesOf(replay, "b.ts").text]).toEqual([[[2, 4]], [[3, 3]]]);
+});
+
+test("a file is one file however it is spelled, and a part or a failed read is not its text", async () => {
+  const [call, result] = exchange("read", { path: "src/a.ts" }, "no such file");
+  const replay = await replayFor(
+    [user("go"), call, { ...result, message: { ...result.message, isError: true } }],
+    exchange("read", { path: "./src/a.ts", offset: 5, limit: 2 }, "two lines"),
+    exchange("bash", { command: "sed -n 1,3p src/a.ts" }, "three lines"),
+    exchange("bash", { command: "cat /src/../src/a.ts" }, fileText("a")),
+    reply("ok"),
+  );
+  expect(replay.files.map(({ path }) => path)).toEqual(["src/a.ts"]);
+  expect(rangesOf(replay, "src/a.ts")).toEqual({ text: [[5, 5]], lines: [[3, 5]] });
+});
+
+test("the way back is the command that undoes the rule, with the numbers of /ledger", async () => {
+  const replay = await replayFor(
+    [user("go"), exchange("bash", {}, "one"), exchange("bash", {}, "two"), reply("ok")],
+    [event("hidden", { ids: ["e2", "e3"] }), event("removed", { ids: ["e4", "e5"] })],
+  );
+  expect(["e1", "e3", "e5"].map((id) => replay.byEntry.get(id).undo)).toEqual([
+    undefined,
+    "/ledger unhide 2-3",
+    "/ledger reset",
+  ]);
+});
