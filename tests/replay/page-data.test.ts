@@ -96,3 +96,23 @@ test("the way back is the command that undoes the rule, with the numbers of /led
     "/ledger reset",
   ]);
 });
+
+const compaction = (summary, firstKeptEntryId) => ({ type: "compaction", summary, firstKeptEntryId });
+
+test("Pi's latest summary stands for what earlier ones took, but not for what was hidden", async () => {
+  const replay = await replayFor(
+    [user("one"), reply("a"), user("two"), reply("b"), event("hidden", { ids: ["e2"] }), compaction("FIRST", "e3")],
+    [user("three"), reply("c"), compaction("SECOND", "e7")],
+  );
+  const standIns = replay.goneAt(replay.end).map((each) => [each.id, replay.standInOf(each, replay.end)?.record.id]);
+  expect(Object.fromEntries(standIns)).toEqual({ e1: "e9", e2: undefined, e3: "e9", e4: "e9" });
+});
+
+test("a short answer is quoted only where its own id heads it, and a range names both of its ends", async () => {
+  const replay = await replayFor(
+    [user("yes"), reply("a"), user("yes"), reply("b"), user("go")],
+    compaction('Left out: e1-e2\n<quote id="e3">\nyes\n</quote>', "e5"),
+  );
+  const standIns = ["e1", "e2", "e3"].map((id) => replay.standInOf(replay.byEntry.get(id), replay.end));
+  expect(standIns.map(({ quoted, line }) => quoted ?? line)).toEqual(["Left out: e1-e2", "Left out: e1-e2", true]);
+});

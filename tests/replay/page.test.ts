@@ -38,7 +38,7 @@ describe("what did it forget?", () => {
     expect(await textOf(page, "#messages")).toMatch(/bash ls -R.*Fold log says:.*e3/s);
     await choose(page, "Hidden");
     expect(await entriesOf(page)).toEqual(["e5"]);
-    expect(await textOf(page, "#messages")).toContain("Nothing stands for it");
+    expect(await textOf(page, "#messages")).toContain("Nothing in the context names it");
     await page.click("#next");
     await page.click("#tabs >> text=Left here");
     expect([await textOf(page, "#place"), await entriesOf(page)]).toEqual(["Request 6 of 7", ["e3", "e5", "e7"]]);

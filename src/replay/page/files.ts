@@ -51,15 +51,17 @@ export class Files {
   /** Most used first. A command may run in another folder, so a relative path joins the only longer one that it ends. */
   list(): PageFile[] {
     const byName = Map.groupBy(this.#byPath.values(), ({ path }) => posix.basename(path));
-    const files = [...byName.values()].flatMap((namesakes) =>
-      namesakes.filter((file) => {
-        const longer = namesakes.filter(({ path }) => ABSOLUTE.test(path) && path.endsWith(`/${file.path}`));
-        if (longer.length !== 1) return true;
-        longer[0]?.text.push(...file.text);
-        longer[0]?.lines.push(...file.lines);
+    const files = [...byName.values()].flatMap((namesakes) => {
+      const absolute = namesakes.filter(({ path }) => ABSOLUTE.test(path));
+      return namesakes.filter((file) => {
+        if (ABSOLUTE.test(file.path)) return true;
+        const [longer, ...others] = absolute.filter(({ path }) => path.endsWith(`/${file.path}`));
+        if (!longer || others.length > 0) return true;
+        longer.text.push(...file.text);
+        longer.lines.push(...file.lines);
         return false;
-      }),
-    );
+      });
+    });
     const uses = ({ text, lines }: PageFile): number => text.length + lines.length;
     return files.sort((one, other) => uses(other) - uses(one));
   }

@@ -1,10 +1,13 @@
 import type { AgentMessage, ToolCall } from "../../events/pi-types.ts";
 import { previewOf } from "../../projections/recall/listing.ts";
+import { commandLabel } from "../../projections/record/commands.ts";
 import { blocksOf, blockText, isGenerated, pathOf, textOf } from "../../projections/session/messages.ts";
 import { oneLine } from "../../projections/text.ts";
 import { readableText, type Source } from "../sources.ts";
 
 const PREVIEW_CHARS = 140;
+/** About what a row has room for. A longer path or command loses its folders first. */
+const SUBJECT_CHARS = 60;
 
 /** A stretch of a message. A tool's name heads a call, and each argument follows under its own name. */
 type Part = [kind: "text" | "thinking" | "call" | "argument", text: string, name?: string];
@@ -48,7 +51,7 @@ export function partsOf(message: AgentMessage): Part[] {
 
 function describeCall(call: ToolCall): string {
   const subject = pathOf(call) ?? Object.values(call.arguments ?? {}).find((value) => typeof value === "string");
-  return oneLine(`${call.name} ${subject ?? ""}`, PREVIEW_CHARS);
+  return oneLine(`${call.name} ${commandLabel(String(subject ?? ""), SUBJECT_CHARS)}`, PREVIEW_CHARS);
 }
 
 /** A result goes by its call, since a file's first line or a command's first output says little. */

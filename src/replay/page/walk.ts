@@ -23,7 +23,7 @@ export interface Step {
   stock?: number;
 }
 
-export interface PageEvent extends Omit<Happening, "ids" | "position"> {
+export interface PageEvent extends Omit<Happening, "ids" | "position" | "by"> {
   /** The first step that shows its effect. */
   step: number;
   tokens: { before: number; after: number };
@@ -79,8 +79,8 @@ export class Walk {
     const step = this.steps.length;
     const tokens = { before: size.managed, after: ledger.size.managed };
     const machines = machineStates(ledger);
-    for (const { id, timeMs, type, by, why } of happenings) {
-      this.events.push({ id, timeMs, type, by, why, step, tokens, machines });
+    for (const { id, timeMs, type, why } of happenings) {
+      this.events.push({ id, timeMs, type, why, step, tokens, machines });
     }
     this.notes.record(ledger.state.notes, step);
     if (afterLastRequest || ledger.view !== view || view.transcript.carried !== carried) this.#addMoment(timeOf(entry));

@@ -10,7 +10,7 @@ const CALL_CHARS = 40;
 
 /** What the model still has of a message that left. */
 export function standInText(standIn) {
-  if (!standIn) return span("quiet", "Nothing stands for it");
+  if (!standIn) return span("quiet", "Nothing in the context names it");
   const { label, colour } = captionOf(standIn.record);
   const what = standIn.quoted ? "holds it word for word" : standIn.line ? "says:" : "stands for it";
   return [span(colour, `${label} ${what} `), standIn.line && html("code", {}, standIn.line)];
@@ -39,7 +39,7 @@ function showLeft(replay, left, step) {
   const rowOf = (message) => {
     const [caller, firstResult] = replay.exchangeOf(message);
     const tokens = message.tokens + (message === firstResult ? caller.tokens : 0);
-    return messageRow(message, { tokens, below: standInText(replay.standInOf(message, records)) });
+    return messageRow(message, { tokens, below: standInText(replay.standInOf(message, step, records)) });
   };
   const answered = new Set(left.map((message) => replay.messages[message.caller]));
   const rows = left.filter((message) => !answered.has(message));

@@ -27,7 +27,7 @@ function rangeLinks(replay, ranges) {
 function fileRow(replay, file, step, pattern) {
   const holders = holdersOf(replay, file);
   const ranges = (messages) => requestsText(replay.requestRanges(spansOf(messages)));
-  const seen = holders.text.length > 0 ? `Its text: ${ranges(holders.text)}` : `Some lines: ${ranges(holders.lines)}`;
+  const seen = holders.text.length > 0 ? `Its text: ${ranges(holders.text)}` : `Only in part: ${ranges(holders.lines)}`;
   return button(
     "row file",
     () => go({ file: file.path }),

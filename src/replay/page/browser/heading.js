@@ -1,5 +1,6 @@
 import { go } from "./address.js";
 import { button, byId, fill, html } from "./elements.js";
+import { currentRow } from "./rows.js";
 import { counted, MARKS, markOf, number } from "./words.js";
 
 const MAX_FAULTS = 3;
@@ -11,7 +12,9 @@ function savedAnswer({ saving: [answer, ...figures] }) {
 function promptsKept(replay, gone) {
   const prompts = replay.originals.filter(({ from }) => from === "user").length;
   const records = replay.recordsAt(replay.end);
-  const lost = gone.filter((each) => each.from === "user" && !replay.standInOf(each, records)?.quoted).length;
+  const lost = gone.filter(
+    (each) => each.from === "user" && !replay.standInOf(each, replay.end, records)?.quoted,
+  ).length;
   if (prompts === 0) return "";
   if (lost === 0) return "All that you wrote is still there, word for word.";
   return `${number(lost)} of your ${counted(prompts, "prompt")} ${lost === 1 ? "is" : "are"} no longer there in full.`;
@@ -23,13 +26,15 @@ function forgottenAnswer(replay) {
   if (gone.length === 0)
     return [html("strong", {}, "Nothing"), html("p", {}, "Every message is still in the context.")];
   const left = `${number(gone.length)} of ${counted(total, "message")} left the context`;
+  const showThem = () => {
+    go({ at: "end", tab: "gone" });
+    currentRow(byId("messages")).focus();
+  };
+  const withheld = gone.filter((message) => message.withheld).length;
   return [
-    html(
-      "strong",
-      {},
-      button("link", () => go({ at: "end", tab: "gone" }), left),
-    ),
+    html("strong", {}, button("link", showThem, left)),
     html("p", {}, promptsKept(replay, gone)),
+    withheld < gone.length && html("p", {}, `The agent can still look up ${withheld ? "some of " : ""}what left.`),
   ];
 }
 

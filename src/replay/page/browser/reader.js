@@ -1,7 +1,7 @@
 import { go, goToEvent, openMessage } from "./address.js";
 import { standInText } from "./context.js";
 import { button, byId, fill, html, marked, span } from "./elements.js";
-import { covers, WORDS } from "./replay.js";
+import { covers } from "./replay.js";
 import { captionOf, clock, counted, eventTitle, requestsText } from "./words.js";
 
 /** The browser lays out only the blocks that are on screen, so a message of megabytes opens at once. */
@@ -39,7 +39,7 @@ function indentJson(text) {
 function linkedLine(replay, record, line, pattern) {
   const links = [];
   let text = "";
-  for (const word of line.split(WORDS)) {
+  for (const word of replay.wordsOf(line)) {
     const original = replay.byEntry.get(word);
     if (original && original !== record) {
       if (links.length > 0) [links.at(-1).text, text] = [text, ""];
@@ -127,11 +127,11 @@ function waysBack({ id, undo, withheld }) {
 /** When the model had a message, why it left, and what can be done about it at the end of the session. */
 function storyOf(replay, message) {
   const { spans, from } = message;
-  const story = [["In view", `in ${requestsText(replay.requestRanges(spans))}`]];
+  const story = [["In view in", requestsText(replay.requestRanges(spans))]];
   if (covers(spans, replay.end)) return [...story, ["Now", "It is still in the context."]];
   if (spans.length === 0 || from === "system") return story;
   if (from === "record") return [...story, ["Now", "It is no longer in the context in this form."]];
-  const standIn = replay.standInOf(message, replay.recordsAt(replay.end));
+  const standIn = replay.standInOf(message, replay.end);
   const open = standIn && button("link", () => openMessage(standIn.record), "Open");
   return [
     ...story,
@@ -166,7 +166,7 @@ export function showReader(replay, message, pattern) {
   const cites = message.from === "record" && replay.citationsOf(message).size > 0;
   const story = [
     ...storyOf(replay, original),
-    ...(cites ? [["Originals", "Choose a blue line to read its original."]] : []),
+    ...(cites ? [["Originals", "Each line that names a message opens it."]] : []),
   ];
   fill(byId("reader-title"), captionOf(message).preview);
   fill(

@@ -1,5 +1,6 @@
-/** Captures, so that `split` keeps the words. An entry id is one such word. */
-export const WORDS = /([\w-]+)/;
+/** A shorter text could be in a record by chance. */
+const MIN_UNIQUE_CHARS = 40;
+const DROPS = ["hidden", "removed", "rolled_over", "pi_edit", "cleared"];
 
 export const wholeText = (message) => message.parts.map(([, text]) => text).join("\n");
 
@@ -86,14 +87,21 @@ export class Replay {
     return [caller, ...(this.results.get(caller) ?? [])];
   }
 
-  /** The originals that a record names by their entry ids, each with the first line that names it. */
+  /** Splits a line so that each entry id in it stands alone. A hyphen may be part of an id, or join a range's ends. */
+  wordsOf(line) {
+    return line.split(/([\w-]+)/).flatMap((word) => (this.byEntry.has(word) ? word : word.split(/(-)/)));
+  }
+
+  /** The originals that a record names by their entry ids, each with the first line that names it, and its offset. */
   citationsOf(record) {
     if (!this.#citations.has(record)) {
       const cited = new Map();
+      let offset = 0;
       for (const line of wholeText(record).split("\n")) {
-        for (const original of line.split(WORDS).map((word) => this.byEntry.get(word))) {
-          if (original && original !== record && !cited.has(original)) cited.set(original, line);
+        for (const original of this.wordsOf(line).map((word) => this.byEntry.get(word))) {
+          if (original && original !== record && !cited.has(original)) cited.set(original, { line, offset });
         }
+        offset += line.length + 1;
       }
       this.#citations.set(record, cited);
     }
@@ -104,19 +112,37 @@ export class Replay {
     return this.records.filter(({ spans }) => covers(spans, step));
   }
 
-  /** Which of these records stands for a message that has left: one that quotes it, names it, or summarizes it. */
-  standInOf(message, records) {
-    const text = message.from === "tool" ? "" : wholeText(message).trim();
-    const quoting = text && records.find((record) => wholeText(record).includes(`\n${text}\n`));
+  /** Which record stands for a message that is out at this step: one that quotes it, names it, or summarizes it. */
+  standInOf(message, step, records = this.recordsAt(step)) {
+    const quoting = records.find((record) => this.#quotes(record, message));
     if (quoting) return { record: quoting, quoted: true };
     for (const each of [message, ...this.exchangeOf(message)]) {
       const record = records.find((candidate) => this.citationsOf(candidate).has(each));
-      if (record) return { record, line: this.citationsOf(record).get(each) };
+      if (record) return { record, line: this.citationsOf(record).get(each).line };
     }
-    const isSummary = ({ kind }) => kind === "summary" || kind === "Pi's summary";
-    const cameAsItLeft = ({ spans }) => spans.some(([from]) => message.spans.some(([, to]) => to === from));
-    const record = records.find((candidate) => isSummary(candidate) && cameAsItLeft(candidate));
+    const leftAt = message.spans.findLast(([, to]) => to <= step)?.[1];
+    const record = records.find((candidate) => this.#summarizes(candidate, leftAt));
     return record && { record };
+  }
+
+  /** A short text, such as "yes", counts only where it follows the message's own id. */
+  #quotes(record, message) {
+    const said = message.parts.filter(([kind]) => kind !== "thinking");
+    const text = wholeText({ parts: said }).trim();
+    if (!text || said.some(([kind]) => kind === "call")) return false;
+    if (text.length >= MIN_UNIQUE_CHARS) return wholeText(record).includes(text);
+    const { line, offset } = this.citationsOf(record).get(message) ?? {};
+    if (line === undefined || message.from === "tool") return false;
+    return wholeText(record).startsWith(`\n${text}`, offset + line.length) || line.endsWith(` ${text}`);
+  }
+
+  /** Pi's summary takes in the one before it and the fold logs, but nothing that was hidden or left in another window. */
+  #summarizes({ kind, spans }, leftAt) {
+    if (kind !== "Pi's summary") return kind === "summary" && spans.some(([from]) => from === leftAt);
+    const [[cameAt]] = spans;
+    const drops = ({ type, step }) =>
+      step === leftAt ? DROPS.includes(type) : leftAt < step && step < cameAt && type === "rolled_over";
+    return leftAt <= cameAt && !this.events.some(drops);
   }
 
   /** The numbers of the requests that these spans cover, as ranges `[first, last]` from 1. */

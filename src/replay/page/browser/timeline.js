@@ -1,7 +1,7 @@
 import { goToEvent } from "./address.js";
 import { button, byId, fill, html, span } from "./elements.js";
 import { showRows } from "./rows.js";
-import { ACTORS, clock, compact, counted, eventTitle, INTERNAL_EVENTS, markOf } from "./words.js";
+import { clock, compact, counted, eventTitle, INTERNAL_EVENTS, markOf } from "./words.js";
 
 function eventRow(event, isCurrent) {
   const kind = markOf(event);
@@ -13,7 +13,7 @@ function eventRow(event, isCurrent) {
     span(
       "heading",
       html("b", { class: isPrompt ? "user" : (kind ?? "") }, eventTitle(event)),
-      span("quiet", clock(event.timeMs), !isPrompt && ` · ${ACTORS[event.by]}`),
+      span("quiet", clock(event.timeMs)),
       !isPrompt && kind !== "notice" && before !== after && span("amount", `${before} → ${after}`),
     ),
     span("why", event.why),

@@ -12,10 +12,10 @@ export const day = (timeMs) => dayFormat.format(timeMs);
 /** The kinds of event that the chart marks. The name is also a class in style.css. */
 export const MARKS = {
   fold: { label: "Fold", glyph: "▼", types: ["folded"] },
-  rule: { label: "Hidden, removed or summarized", glyph: "■", types: ["hidden", "removed", "summarized"] },
+  rule: { label: "Hidden, removed or summarized", glyph: "■", types: ["hidden", "removed", "summarized", "cleared"] },
   undo: { label: "Brought back", glyph: "▲", types: ["unhidden", "restored", "reset"] },
   notice: { label: "Notice", glyph: "●", types: ["noticed", "reminded"] },
-  rollover: { label: "Fresh window", glyph: "◆", types: ["rolled_over"] },
+  rollover: { label: "New window", glyph: "◆", types: ["rolled_over"] },
   compaction: { label: "Compaction", glyph: "✚", types: ["sealed", "pi_summary"] },
 };
 
@@ -33,7 +33,7 @@ export const INTERNAL_EVENTS = new Set([
 
 const EVENT_TITLES = {
   prompt: "Your prompt",
-  rolled_over: "Fresh window",
+  rolled_over: "New window",
   sealed: "Compacted",
   pi_summary: "Pi's summary",
   pi_edit: "Edited by Pi",
@@ -49,13 +49,11 @@ export function eventTitle(event) {
   return `${MARKS[markOf(event)]?.glyph ?? ""} ${title}`.trim();
 }
 
-export const ACTORS = { auto: "automatic", pi: "by Pi", user: "by you", agent: "by the agent" };
-
 /** All records of a kind open with the same words, so those would tell a reader nothing. */
 const RECORDS = {
   "fold log": { label: "Fold log", colour: "fold", preview: "A short log in place of tool work" },
   summary: { label: "Summary", colour: "rule", preview: "A model's summary, in place of earlier messages" },
-  brief: { label: "Brief", colour: "rollover", preview: "What the fresh window was told of the last one" },
+  brief: { label: "Brief", colour: "rollover", preview: "What the new window was told of the last one" },
   seal: { label: "Compaction", colour: "compaction", preview: "The conversation so far, with its tool work as a log" },
   "Pi's summary": { label: "Pi's summary", colour: "compaction" },
   "carried words": { label: "Your words", colour: "compaction", preview: "Your words, repeated after Pi's summary" },
