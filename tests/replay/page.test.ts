@@ -183,6 +183,17 @@ describe("getting around", () => {
     expect([await press("Escape"), await textOf(page, "#place")]).toEqual(["messages", "Request 399 of 400"]);
   });
 
+  browserTest("a long list pages on, and stepping through requests keeps the place in a search", async () => {
+    const turns = Array.from({ length: 400 }, (_, n) => [user(`prompt ${n}`), reply("ok")]);
+    const page = await openPage(saved(transcript(turns)), { hash: "#1&find=prompt" });
+    await page.click("#hits .more");
+    for (const key of ["ArrowDown", "ArrowRight", "ArrowRight"]) await page.keyboard.press(key);
+    expect([await textOf(page, "#place"), await textOf(page, "#hits :focus .preview")]).toEqual([
+      "Request 3 of 400",
+      "prompt 151",
+    ]);
+  });
+
   browserTest("machine states show only on request", async () => {
     const page = await openPage(saved(SESSION));
     expect(await textOf(page, "body")).not.toContain("gate");

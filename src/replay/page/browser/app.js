@@ -6,7 +6,7 @@ import { showFinder } from "./finder.js";
 import { showHeading } from "./heading.js";
 import { listenToReader, showReader } from "./reader.js";
 import { Replay } from "./replay.js";
-import { currentRow, listenToRows } from "./rows.js";
+import { currentRow, listenToRows, placeIn } from "./rows.js";
 import { patternOf } from "./search.js";
 import { showNotes, showTimeline } from "./timeline.js";
 
@@ -39,7 +39,8 @@ function show(choice) {
   if (changed("at")) showTimeline(replay, place);
   if (changed("at")) showNotes(replay, place);
   if (changed("at", "tab")) showContext(replay, place, choice.tab);
-  if (changed("at", "find", "file")) shown.shaded = showFinder(replay, place.step, choice);
+  if (changed("find", "file")) shown.shaded = showFinder(replay, place.step, choice);
+  else if (changed("at")) showFinder(replay, place.step, choice, placeIn(byId("hits")));
   if (changed("find") && byId("find").value !== choice.find) byId("find").value = choice.find ?? "";
   if (changed("open"))
     showReader(replay, replay.messages[Number.parseInt(choice.open, 10)], patternOf(choice.find ?? ""));

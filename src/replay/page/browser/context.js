@@ -70,7 +70,7 @@ function showSent(replay, context, since) {
   };
   const firstNew = context.findIndex(isNew);
   fill(byId("about-list"), "Choose a message to read it. ", firstNew >= 0 && "The shaded ones are new here.");
-  showRows(byId("messages"), context, rowOf, firstNew < 0 ? context.length - 1 : firstNew);
+  showRows(byId("messages"), context, rowOf, { around: firstNew < 0 ? context.length - 1 : firstNew });
 }
 
 function showPlace(replay, { step, event }, context) {

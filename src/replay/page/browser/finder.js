@@ -57,7 +57,7 @@ function shadingOf(replay, file) {
   return { label: file.path.split("/").at(-1) || file.path, ranges, faint };
 }
 
-function showFile(replay, file, step) {
+function showFile(replay, file, step, place) {
   const holders = holdersOf(replay, file);
   const shading = shadingOf(replay, file);
   const back = button("link", () => go({ file: "" }), "← List");
@@ -68,7 +68,7 @@ function showFile(replay, file, step) {
     shading.faint.length > 0 && html("p", {}, "Some lines of it were in ", rangeLinks(replay, shading.faint), "."),
   );
   const messages = [...new Set([...holders.text, ...holders.lines])].sort((one, other) => one.index - other.index);
-  showRows(byId("hits"), withoutOldRecords(messages, step), (message) => hitRow(replay, message, step));
+  showRows(byId("hits"), withoutOldRecords(messages, step), (message) => hitRow(replay, message, step), place);
   return shading;
 }
 
@@ -89,7 +89,7 @@ function foundText(query, files, messages) {
     : `The agent read or changed ${found || "no file"}.`;
 }
 
-function showMatches(replay, query, step) {
+function showMatches(replay, query, step, place) {
   const pattern = patternOf(query);
   const { files, hits } = search(replay, query);
   const messages = withoutOldRecords(hits, step);
@@ -101,13 +101,13 @@ function showMatches(replay, query, step) {
     ranges && html("p", {}, "These words were in view in ", rangeLinks(replay, ranges), "."),
   );
   const rowOf = (hit) => ("path" in hit ? fileRow : hitRow)(replay, hit, step, pattern);
-  showRows(byId("hits"), [...files, ...messages], rowOf);
+  showRows(byId("hits"), [...files, ...messages], rowOf, place);
   if (ranges) return { label: `“${query}”`, ranges };
   return pattern && files.length === 1 ? shadingOf(replay, files[0]) : undefined;
 }
 
 /** Shows a file or a search as of this step. Gives what the chart should shade, if anything. */
-export function showFinder(replay, step, { find = "", file: path }) {
+export function showFinder(replay, step, { find = "", file: path }, place) {
   const file = replay.files.find((each) => each.path === path);
-  return file ? showFile(replay, file, step) : showMatches(replay, find, step);
+  return file ? showFile(replay, file, step, place) : showMatches(replay, find, step, place);
 }

@@ -22,22 +22,29 @@ export function listenToRows(host) {
 
 export const currentRow = (host) => host.querySelector('.row[tabindex="0"]');
 
-/** Shows a page of rows around the item at `around`, with a row at each end for more. */
-export function showRows(host, items, rowOf, around = 0) {
+/** Where the reader is in a list, for `showRows` to return to. */
+export function placeIn(host) {
+  const row = currentRow(host);
+  return row?.dataset.index ? { around: Number(row.dataset.index), offset: row.offsetTop - host.scrollTop } : {};
+}
+
+/** Shows a page of rows, with the item at `around` lying `offset` pixels down, and a row at each end for more. */
+export function showRows(host, items, rowOf, { around = 0, offset } = {}) {
   const hadFocus = host.contains(document.activeElement);
   const from = Math.max(0, Math.min(around - PAGE_ROWS / 2, items.length - PAGE_ROWS));
   const to = Math.min(items.length, from + PAGE_ROWS);
-  const more = (label, edge) => button("row more", () => showRows(host, items, rowOf, edge), label);
+  const more = (label, edge) => button("row more", () => showRows(host, items, rowOf, { around: edge }), label);
   const rows = items.slice(from, to).map(rowOf);
+  for (const [at, row] of rows.entries()) row.dataset.index = from + at;
   fill(
     host,
     from > 0 && more(`Show ${number(from)} earlier`, from - 1),
     rows,
     to < items.length && more(`Show ${number(items.length - to)} more`, to),
   );
-  const current = rows[around - from];
+  const current = rows[around - from] ?? rows[0];
   for (const row of host.children) row.tabIndex = row === current ? 0 : -1;
-  host.scrollTop = current ? current.offsetTop - host.clientHeight / 3 : 0;
+  host.scrollTop = current ? current.offsetTop - (offset ?? host.clientHeight / 3) : 0;
   if (hadFocus) current?.focus({ preventScroll: true });
 }
 

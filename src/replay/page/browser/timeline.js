@@ -1,6 +1,6 @@
 import { goToEvent } from "./address.js";
 import { button, byId, fill, html, span } from "./elements.js";
-import { showRows } from "./rows.js";
+import { placeIn, showRows } from "./rows.js";
 import { clock, compact, counted, eventTitle, INTERNAL_EVENTS, markOf } from "./words.js";
 
 function eventRow(event, isCurrent) {
@@ -30,11 +30,10 @@ export function showTimeline(replay, { step, event: chosen }) {
   const isCurrent = (event) => (chosen ? event.id === chosen.id : since <= event.step && event.step <= step);
   const latest = chosen ? events.indexOf(chosen) : events.findLastIndex((event) => event.step <= step);
   const host = byId("events");
+  const place = placeIn(host);
   // A row that the reader has just chosen stays under the pointer.
-  const clicked = host.querySelector(".event:focus");
-  const offset = clicked && clicked.title === `Entry ${chosen?.id}` && clicked.offsetTop - host.scrollTop;
-  showRows(host, events, (event) => eventRow(event, isCurrent(event)), Math.max(0, latest));
-  if (typeof offset === "number") host.scrollTop = document.activeElement.offsetTop - offset;
+  const stays = place.around === latest && host.contains(document.activeElement);
+  showRows(host, events, (event) => eventRow(event, isCurrent(event)), stays ? place : { around: Math.max(0, latest) });
   const states = internals ? Object.entries(events[latest]?.machines ?? {}) : [];
   fill(
     byId("machines"),
@@ -45,7 +44,6 @@ export function showTimeline(replay, { step, event: chosen }) {
 export function showNotes(replay, { step }) {
   const notes = replay.notesAt(step).sort((one, other) => one.path.localeCompare(other.path));
   fill(byId("note-count"), notes.length > 0 ? counted(notes.length, "note") : "none yet");
-  showRows(byId("notes"), notes, ({ path, text }) =>
-    html("div", { class: "row note" }, html("b", {}, path), html("pre", {}, text)),
-  );
+  const rowOf = ({ path, text }) => html("div", { class: "row note" }, html("b", {}, path), html("pre", {}, text));
+  showRows(byId("notes"), notes, rowOf, placeIn(byId("notes")));
 }
