@@ -1,66 +1,73 @@
 // Times the pi-ledger command on generated sessions of 5,000 and 50,000 entries. Linear growth is a ratio of 10 or less.
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { table } from "../src/replay/terminal.ts";
 import { generate, SHAPES } from "./sessions.ts";
 
-const BIN = fileURLToPath(new URL("../bin/pi-ledger.mjs", import.meta.url));
+const pathOf = (name) => fileURLToPath(new URL(name, import.meta.url));
 const SIZES = [5000, 50_000];
 const RUNS = Number(process.argv[2] ?? 3);
 
-function bestSeconds(args) {
-  const times = Array.from({ length: RUNS }, () => {
-    const startMs = performance.now();
-    execFileSync(process.execPath, [BIN, ...args], { stdio: ["ignore", "ignore", "inherit"] });
-    return (performance.now() - startMs) / 1000;
-  });
-  return Math.min(...times);
+/** What each command is given after the file, and its aims at the larger size. */
+const COMMANDS = {
+  replay: { args: (file) => ["replay", file], seconds: 5 },
+  context: { args: (file) => ["context", file] },
+  notes: { args: (file) => ["notes", file] },
+  explain: { args: (file) => ["explain", file, "compute(input)"] },
+  savings: { args: (file) => ["savings", file] },
+  check: { args: (file) => ["check", file], seconds: 5 },
+  "replay --html": { args: (file) => ["replay", file, "--html", `${file}.html`] },
+  // It plays only the conversation, which is the same in every shape.
+  estimate: { args: (file) => ["estimate", file], seconds: 5, megabytes: 300, firstShapeOnly: true },
+};
+
+function runOnce(args) {
+  const startMs = performance.now();
+  const node = ["--require", pathOf("./peak-memory.cjs"), pathOf("../bin/pi-ledger.mjs"), ...args];
+  const { status, output } = spawnSync(process.execPath, node, { stdio: ["ignore", "ignore", "inherit", "pipe"] });
+  if (status !== 0) throw new Error(`pi-ledger ${args.join(" ")} exited with ${status}.`);
+  return { seconds: (performance.now() - startMs) / 1000, megabytes: (Number(output[3]) * 1024) / 1e6 };
+}
+
+function best(args) {
+  const runs = Array.from({ length: RUNS }, () => runOnce(args));
+  const least = (field) => Math.min(...runs.map((run) => run[field]));
+  return { seconds: least("seconds"), megabytes: least("megabytes") };
+}
+
+function rowOf(files, { args, seconds, megabytes }) {
+  const [small, large] = files.map((file) => best(args(file)));
+  const missed = large.seconds > seconds || large.megabytes > megabytes;
+  if (missed) process.exitCode = 1;
+  const aims = [seconds && `${seconds} s`, megabytes && `${megabytes} MB`].filter(Boolean).join(", ");
+  return {
+    "5,000 (s)": Number(small.seconds.toFixed(2)),
+    "50,000 (s)": Number(large.seconds.toFixed(2)),
+    ratio: Number((large.seconds / small.seconds).toFixed(1)),
+    "peak (MB)": Math.round(large.megabytes),
+    aim: aims && `${aims}: ${missed ? "MISSED" : "met"}`,
+  };
 }
 
 const folder = mkdtempSync(join(tmpdir(), "ledger-bench-"));
-const row = (label, [small, large], unit) => [
-  label,
-  ...[small, large].map((each) => `${each.toFixed(2)} ${unit}`),
-  (large / small).toFixed(1),
-];
+function written(size, shape) {
+  const file = join(folder, `${size}.jsonl`);
+  writeFileSync(file, generate(size, shape));
+  return file;
+}
+
 try {
-  const tiny = join(folder, "tiny.jsonl");
-  writeFileSync(
-    tiny,
-    generate(10, () => {}),
-  );
-  console.log(
-    `Best of ${RUNS} runs. Each time includes start-up: ${bestSeconds(["replay", tiny]).toFixed(2)} s for 10 entries.`,
-  );
-  for (const [name, shape] of Object.entries(SHAPES)) {
-    const files = SIZES.map((size) => join(folder, `${size}.jsonl`));
-    for (const [index, file] of files.entries()) writeFileSync(file, generate(SIZES[index], shape));
-    const timed = (label, argsOf) =>
-      row(
-        label,
-        files.map((file) => bestSeconds(argsOf(file))),
-        "s",
-      );
-    const megabytes = (suffix) => files.map((file) => statSync(file + suffix).size / 1e6);
-    const rows = [
-      [name, ...SIZES.map((size) => size.toLocaleString("en")), "ratio"],
-      ...["replay", "context", "notes", "check"].map((command) => timed(command, (file) => [command, file])),
-      timed("explain", (file) => ["explain", file, "00000003"]),
-      timed("replay --html", (file) => ["replay", file, "--html", `${file}.html`]),
-      row("page size", megabytes(".html"), "MB"),
-      row("session size", megabytes(""), "MB"),
-    ];
-    // It plays only the conversation, which is the same in every shape.
-    if (shape === Object.values(SHAPES)[0])
-      rows.splice(
-        6,
-        0,
-        timed("estimate", (file) => ["estimate", file]),
-      );
-    console.log(`\n${table(rows, [1, 2, 3]).join("\n")}`);
+  const startUp = best(["replay", written(10, () => {})]).seconds.toFixed(2);
+  console.log(`Best of ${RUNS} runs. Each time includes start-up: ${startUp} s for 10 entries.`);
+  for (const [index, [name, shape]] of Object.entries(SHAPES).entries()) {
+    const files = SIZES.map((size) => written(size, shape));
+    const commands = Object.entries(COMMANDS).filter(([, { firstShapeOnly }]) => index === 0 || !firstShapeOnly);
+    console.log(`\n${name}`);
+    console.table(Object.fromEntries(commands.map(([label, command]) => [label, rowOf(files, command)])));
+    const [session, page] = ["", ".html"].map((suffix) => Math.round(statSync(files[1] + suffix).size / 1e6));
+    console.log(`The larger session is ${session} MB, and its page ${page} MB.`);
   }
 } finally {
   rmSync(folder, { recursive: true });

@@ -29,10 +29,16 @@ export function rules(session, { exchanges, prompt }) {
   session.event({ type: "folded", by, ids: exchanges.slice(4, 12), id: `f${prompt}`, reason: "requested" });
 }
 
+function fold(session, { exchanges, prompt }) {
+  const ids = exchanges.slice(0, -2);
+  const size = { before: 30_000, after: 30_000 - 250 * ids.length };
+  session.event({ type: "folded", by: "auto", id: `f${prompt}`, reason: "saving", ids, size });
+}
+
 /** After each prompt's work, a shape may add events. */
 export const SHAPES = {
   "folds, notes and a rollover every 1,000 entries": (session, { exchanges, prompt }) => {
-    session.event({ type: "folded", by: "auto", id: `f${prompt}`, reason: "saving", ids: exchanges.slice(0, -2) });
+    fold(session, { exchanges, prompt });
     session.event({
       type: "note_written",
       by: "agent",
@@ -44,16 +50,19 @@ export const SHAPES = {
   },
   "one context, kept small by hiding": (session, { previous }) =>
     session.event({ type: "hidden", by: "agent", ids: previous }),
+  "one context, kept small by folding": fold,
   "one context with no event": () => {},
+  "a side branch with a fold after every prompt": (session, turn) => session.aside(() => fold(session, turn)),
 };
 
 export function generate(size, shape, cwd = "/") {
   const lines = [{ type: "session", version: 3, id: "bench", timestamp: new Date(0).toISOString(), cwd }];
   const nowMs = () => Date.UTC(2026, 0, 1) + lines.length * 1000;
+  let leafId = null;
   const add = (fields) => {
     const id = lines.length.toString(16).padStart(8, "0");
-    const parentId = lines.length > 1 ? lines.at(-1).id : null;
-    lines.push({ ...fields, id, parentId, timestamp: new Date(nowMs()).toISOString() });
+    lines.push({ ...fields, id, parentId: leafId, timestamp: new Date(nowMs()).toISOString() });
+    leafId = id;
     return id;
   };
   const say = (role, content, more) =>
@@ -62,6 +71,14 @@ export function generate(size, shape, cwd = "/") {
   const session = {
     add,
     size: () => lines.length,
+    /** Starts a branch, makes one request there, and goes back as `/tree` would. */
+    aside(start) {
+      const fork = leafId;
+      start();
+      say("user", "Try another way.");
+      reply([{ type: "text", text: "That is no better." }], "stop");
+      leafId = fork;
+    },
     event: (event) => add({ type: "custom", customType: LEDGER_TYPE, data: encode(event) }),
   };
   let previous = [];

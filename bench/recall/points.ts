@@ -6,11 +6,11 @@ import { buildSessionContext, convertToLlm, type SessionEntry } from "@earendil-
 import { LEDGER_TYPE } from "../../src/events/names.ts";
 import type { AgentMessage } from "../../src/events/pi-types.ts";
 import { type Block, blocksOf, isFailedReply, tokensOf } from "../../src/projections/session/messages.ts";
+import { escaped } from "../../src/projections/terminal-text.ts";
 import { sum } from "../../src/projections/text.ts";
 import { turnsOf } from "../../src/replay/cost/recording.ts";
 import { requestAfter } from "../../src/replay/cost/simulation.ts";
 import { branchOf, openSession } from "../../src/replay/session.ts";
-import { printable } from "../../src/replay/terminal.ts";
 
 const REPLIES_AFTER = 10;
 /** What the replay puts where a model would have written Pi's summary. */
@@ -54,7 +54,7 @@ function render(messages: readonly AgentMessage[]): string {
       message.role === "toolResult" ? `${message.isError ? "error" : "result"} of ${message.toolName}` : message.role;
     return [`=== ${speaker} ===`, ...blocksOf(message).flatMap(renderBlock)].join("\n");
   });
-  return printable(stripVTControlCharacters(rendered.join("\n\n"))).toWellFormed();
+  return escaped(stripVTControlCharacters(rendered.join("\n\n"))).toWellFormed();
 }
 
 function contextOf(messages: readonly AgentMessage[]): { text: string; tokens: number } {

@@ -1,4 +1,5 @@
 import type { SessionEntry } from "../events/pi-types.ts";
+import type { RuleEvent } from "../events/schema.ts";
 import { savedMessage, timeOf } from "../projections/session/branch.ts";
 import { Ledger } from "../projections/session/ledger.ts";
 import type { Item } from "../projections/session/transcript.ts";
@@ -21,9 +22,15 @@ export interface Size {
  * hold only when the entries came in one batch.
  */
 export class Stepper extends Ledger {
+  /**
+   * For a caller that reads `size` after every entry, and never the view. A rule's effect is then the one that its event
+   * recorded, where working it out again would take a pass over the context for each rule.
+   */
+  sizesOnly = false;
   #sized: { view: View; carried: unknown; saved: number } | undefined;
   /** The view of the present rules, if one was asked for. */
   #built: View | undefined;
+  #viewIsStale = false;
   readonly #setAside = new Set<string>();
 
   override advance(entries: readonly SessionEntry[]): this {
@@ -31,18 +38,28 @@ export class Stepper extends Ledger {
     for (const entry of entries) this.branch.add(entry);
     for (const recorded of this.branch.events.slice(known)) {
       apply(this.state, recorded);
-      const { event, position } = recorded;
-      if (!("ids" in event)) continue;
-      // The view is rebuilt when the rules are a new object, and the context when the branch says that it was rewritten.
-      this.state.rules = { ...this.state.rules };
-      if (event.type !== "unhidden" && event.type !== "reset") this.#setMarkedAside();
-      else if (event.ids.some((id) => this.#setAside.has(id))) {
-        this.branch.rewrittenAt = Math.max(this.branch.rewrittenAt, position);
-        this.#setAside.clear();
-      }
-      this.#built = undefined;
+      if ("ids" in recorded.event && recorded.event.type !== "noticed") this.#follow(recorded.event, recorded.position);
     }
     return this;
+  }
+
+  #follow(event: RuleEvent, position: number): void {
+    const bringsBack = event.type === "unhidden" || event.type === "reset";
+    if (bringsBack && event.ids.some((id) => this.#setAside.has(id))) {
+      // The context is rebuilt when the branch says that it was rewritten.
+      this.branch.rewrittenAt = Math.max(this.branch.rewrittenAt, position);
+      this.#setAside.clear();
+    }
+    if (this.sizesOnly && event.size && this.#sized) {
+      this.#sized.saved += event.size.before - event.size.after;
+      this.#viewIsStale = true;
+    } else {
+      // The view is rebuilt when the rules are a new object.
+      this.state.rules = { ...this.state.rules };
+      if (!bringsBack && !this.#viewIsStale) this.#setMarkedAside();
+      this.#viewIsStale = false;
+    }
+    this.#built = undefined;
   }
 
   override get view(): View {

@@ -39,5 +39,3 @@ export function localTime(timeMs: number): string {
   const date = new Date(timeMs - new Date(timeMs).getTimezoneOffset() * 60_000);
   return date.toISOString().slice(0, 19).replace("T", " ");
 }
-
-export { escaped as printable };

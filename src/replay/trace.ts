@@ -28,12 +28,8 @@ export interface Trace {
 }
 
 /** Steps a new ledger through a branch. */
-export function trace(
-  ledger: Stepper,
-  entries: readonly SessionEntry[],
-  onRequest?: () => void,
-  machines = true,
-): Trace {
+export function trace(ledger: Stepper, entries: readonly SessionEntry[], { machines = false } = {}): Trace {
+  ledger.sizesOnly = true;
   const events: TracedEvent[] = [];
   const requests: TracedRequest[] = [];
   for (const { entry, position, requestFor: reply } of stepsOf(entries)) {
@@ -43,7 +39,6 @@ export function trace(
       const reported = total > 0 ? total - (reply.message.usage.output ?? 0) : undefined;
       const window = ledger.windows.length;
       requests.push({ id: reply.id, position, timeMs: timeOf(reply), window, ...size, reported });
-      onRequest?.();
     }
     ledger.advance([entry]);
     for (const happening of happeningsAt(ledger, position)) {

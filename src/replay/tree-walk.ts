@@ -5,6 +5,9 @@ import { savedMessage } from "../projections/session/branch.ts";
 import { ledgerFor, type Session } from "./session.ts";
 import type { Stepper } from "./stepper.ts";
 
+/** Each rule costs a pass over its context, so a context that grows past this is taken in parts. */
+const MAX_UNCUT_ENTRIES = 1500;
+
 /** A place on the way from the root, with the depths of the latest entries of some kinds at or before it. */
 interface Step {
   entry: SessionEntry;
@@ -14,7 +17,7 @@ interface Step {
   windowAt: number;
 }
 
-/** Entries that follow one another, up to a leaf. */
+/** Entries that follow one another. */
 export interface Stretch {
   /** It is new. The visitor advances it through `before`, and then through `entries`. */
   ledger: Stepper;
@@ -90,33 +93,43 @@ class Path {
   }
 }
 
-/** Gives the branch that Pi would resume in full, and of each other branch the stretch that it adds. */
+/** The entries that follow one another from `start`. Where another goes on from one of them, `starts` gains it. */
+function stretchFrom(
+  start: SessionEntry,
+  childrenOf: (entry: SessionEntry) => SessionEntry[],
+  starts: SessionEntry[],
+): SessionEntry[] {
+  const stretch: SessionEntry[] = [];
+  let uncut = 0;
+  for (let entry: SessionEntry | undefined = start; entry; ) {
+    stretch.push(entry);
+    uncut = entry.type === "compaction" ? 0 : uncut + 1;
+    const isFull: boolean = uncut > MAX_UNCUT_ENTRIES && roleOf(entry) === "assistant";
+    for (const child of childrenOf(entry)) starts.push(child);
+    entry = isFull || childrenOf(entry).length === 0 ? undefined : starts.pop();
+  }
+  return stretch;
+}
+
+/** Follows the branch that Pi would resume from its root, and each other branch from where it leaves. */
 export function* stretchesOf(session: Session): Generator<Stretch> {
-  const entries = session.entries.filter((entry) => session.entry(entry.id) === entry);
-  const parentOf = (entry: SessionEntry): SessionEntry | undefined => session.entry(entry.parentId ?? "");
-  const children = Map.groupBy(entries, parentOf);
   const resumed = new Set(session.branch());
+  const resumedLast = session.entries
+    .filter((entry) => session.entry(entry.id) === entry)
+    .sort((one, other) => Number(resumed.has(one)) - Number(resumed.has(other)));
+  const children = Map.groupBy(resumedLast, (entry) => session.entry(entry.parentId ?? ""));
   // Deepest last, so that the path only ever has to be shortened to reach the next start.
   const starts = children.get(undefined) ?? [];
   const path = new Path();
   for (let start = starts.pop(); start; start = starts.pop()) {
-    const stretch: SessionEntry[] = [];
-    for (let entry: SessionEntry | undefined = start; entry; ) {
-      stretch.push(entry);
-      const next: SessionEntry[] = children.get(entry) ?? [];
-      entry = next.find((child) => resumed.has(child)) ?? next.at(-1);
-      for (const child of next) if (child !== entry) starts.push(child);
-    }
+    const entries = stretchFrom(start, (entry) => children.get(entry) ?? [], starts);
     path.backTo(start.parentId);
     const ledger = ledgerFor(session);
-    const before = path.excerptFor(stretch);
-    yield { ledger, before, entries: stretch };
-    for (const [index, entry] of stretch.entries()) {
-      const events = ledger.branch.eventsAt(before.length + index);
-      path.add(
-        entry,
-        events.some(({ event }) => event.type === "rolled_over" || event.type === "window_named"),
-      );
+    const before = path.excerptFor(entries);
+    yield { ledger, before, entries };
+    for (const [index, entry] of entries.entries()) {
+      const types = ledger.branch.eventsAt(before.length + index).map(({ event }) => event.type);
+      path.add(entry, types.includes("rolled_over") || types.includes("window_named"));
     }
   }
 }

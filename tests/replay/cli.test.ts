@@ -336,6 +336,13 @@ describe("check", () => {
     expect(await faultsAfter("e10", { type: "compaction", summary: "s", firstKeptEntryId: "e3" })).toBe("");
   });
 
+  test("finds a fault, and no other, in a context that is checked in parts", async () => {
+    const work = Array.from({ length: 1700 }, () => exchange("read", {}, "text"));
+    const fold = event("folded", { id: "f1", reason: "requested", ids: ["e1", "e2"] });
+    const { files } = await json("check", saved(transcript(user("go"), work, fold, reply("ok"))));
+    expect(files[0]).toMatchObject({ requests: 1701, faults: [{ line: 3403, code: "folded-non-exchange" }] });
+  });
+
   test("checks each request of a tree once", async () => {
     const parents = ["e1", "e2", "e2", "e1", "e4", "e6", "e4", "e3"];
     const file = saved(

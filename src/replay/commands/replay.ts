@@ -65,7 +65,7 @@ function branchLines(leaf: string | undefined, leaves: readonly string[]): strin
 function timelineReport(session: Session, options: Options): Report {
   const entries = branchOf(session, options.leaf);
   const ledger = ledgerFor(session);
-  const traced = trace(ledger, entries, undefined, !!(options.machines || options.json));
+  const traced = trace(ledger, entries, { machines: options.machines || options.json });
   const leaf = entries.at(-1)?.id;
   const leaves = leavesOf(session);
   const windows = ledger.windows.map(({ id }) => id);

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import type { SessionEntry } from "../../events/pi-types.ts";
+import { escaped } from "../../projections/terminal-text.ts";
 import { fileProblem, isSessionFile } from "../find.ts";
 import type { Session } from "../session.ts";
-import { printable } from "../terminal.ts";
 import { type PageData, pageData } from "./data.ts";
 
 /** Each comes after those that it imports. */
@@ -26,7 +26,7 @@ function render(data: PageData): string {
     policy: `default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-${hash}'`,
     style: `<style>${asset("style.css")}${asset("layout.css")}</style>`,
     // Without a "<", no text can end the element.
-    data: `<script id="data" type="application/json">${printable(JSON.stringify(data)).replaceAll("<", "\\u003c")}</script>`,
+    data: `<script id="data" type="application/json">${escaped(JSON.stringify(data)).replaceAll("<", "\\u003c")}</script>`,
     script: `<script type="module">${script}</script>`,
   };
   return asset("page.html").replace(/<!-- (\w+) -->/g, (_comment, name) => slots[name] as string);
