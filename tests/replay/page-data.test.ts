@@ -116,3 +116,15 @@ test("a short answer is quoted only where its own id heads it, and a range names
   const standIns = ["e1", "e2", "e3"].map((id) => replay.standInOf(replay.byEntry.get(id), replay.end));
   expect(standIns.map(({ quoted, line }) => quoted ?? line)).toEqual(["Left out: e1-e2", "Left out: e1-e2", true]);
 });
+
+test.for([
+  ["no arguments", exchange("view", null, "out")],
+  ["arguments that are text", exchange("view", "path", "out")],
+  ["a path that is a number, and no tool name", exchange(undefined, { path: 7, more: [null, undefined, {}] }, "out")],
+  ["no content", user(null)],
+  ["an unknown role", { type: "message", message: { role: "constructor", content: "hm" } }],
+  ["no time", { ...user("hm"), timestamp: "never" }],
+])("a message with %s costs the page nothing else", async ([, odd]) => {
+  const replay = await replayFor(user("go"), odd, reply("LAST"));
+  expect(replay.contextAt(replay.end).at(-1).parts).toEqual([["text", "LAST"]]);
+});
