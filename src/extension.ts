@@ -1,111 +1,115 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type * as Idling from "./host/idle-hooks.ts";
-import { deferred, lazily, loadAhead } from "./host/lazily.ts";
+import { isBlank } from "./host/blank.ts";
+import type * as CoreModule from "./host/core.ts";
+import type { Core } from "./host/core.ts";
+import { requestOrStop, summaryOrStop } from "./host/fail-safe.ts";
+import type { Journal } from "./host/journal.ts";
+import { deferred, type Lazy, lazily, loadAhead, onDemand } from "./host/lazily.ts";
 import { Loadout } from "./host/loadout.ts";
-import type * as Projection from "./host/projection-hooks.ts";
-import { Runtime } from "./host/runtime.ts";
+import { Offers } from "./host/offers.ts";
+import type { CompactionSettingsOf } from "./host/ports.ts";
+import { Preferences } from "./host/preferences.ts";
 import { connectStore } from "./host/store-hooks.ts";
-import type * as Turns from "./host/turn-hooks.ts";
-import type * as Windowing from "./host/windows.ts";
-import { connectPeers } from "./interop/peers.ts";
-import { succeedPredecessors } from "./interop/predecessors.ts";
-import type { Parts } from "./parts.ts";
+import { tellingOnce } from "./host/tell.ts";
+import type * as InteropModule from "./interop/deferred.ts";
+import { PeerLinks } from "./interop/peers.ts";
+import { Predecessors } from "./interop/predecessors.ts";
 import { IS_FULL_HOST } from "./pi.ts";
-import type * as Repairing from "./projections/request/repair.ts";
-import { contextRemainingTool, manageContextTool, newContextTool, offerRecallTools } from "./tools/declarations.ts";
+import type * as ToolsModule from "./tools/calls.ts";
+import { declareTools } from "./tools/declarations.ts";
 import { registerUi, withRenderers } from "./ui/register.ts";
 
-// Pi's start waits for the imports above, so they only declare things. What does the work is deferred.
-const projection = deferred<typeof Projection>(() => require("./host/projection-hooks.ts"));
-const repairing = deferred<typeof Repairing>(() => require("./projections/request/repair.ts"));
-const turns = deferred<typeof Turns>(() => require("./host/turn-hooks.ts"));
-const windowing = deferred<typeof Windowing>(() => require("./host/windows.ts"));
-const idling = deferred<typeof Idling>(() => require("./host/idle-hooks.ts"));
+// Pi's start waits for the imports above, so they only declare things. What does the work loads at its first use.
+const coreModule = deferred<typeof CoreModule>(() => require("./host/core.ts"));
+const toolsModule = deferred<typeof ToolsModule>(() => require("./tools/calls.ts"));
+const interopModule = deferred<typeof InteropModule>(() => require("./interop/deferred.ts"));
+
+/** A notice, a reminder and the roles, each from a handler of its own. */
+const OPENING_MESSAGES = 3;
 
 /** Keeps the settings current, and says once which saved events could not be read. */
-function watchSession(runtime: Runtime): void {
+function watchSession(pi: ExtensionAPI, preferences: Preferences, journal: Journal): void {
+  const tellOnce = tellingOnce();
   const open = (_event: unknown, ctx: ExtensionContext): void => {
-    runtime.reloadSettings(ctx);
-    if (!runtime.isBlank(ctx)) runtime.tellOnce(ctx, runtime.journal.skipped(ctx));
+    preferences.reload(ctx);
+    if (!isBlank(ctx)) tellOnce(ctx, journal.skipped(ctx));
   };
-  runtime.pi.on("session_start", open);
-  runtime.pi.on("session_tree", open);
-  runtime.pi.on("before_agent_start", (_event, ctx) => runtime.reloadSettings(ctx));
+  pi.on("session_start", open);
+  pi.on("session_tree", open);
+  pi.on("before_agent_start", (_event, ctx) => preferences.reload(ctx));
+  pi.on("session_before_tree", (event, ctx) =>
+    summaryOrStop(ctx, () => coreModule().filterBranchSummary(journal.read(ctx), event)),
+  );
 }
 
-function applyProjection(runtime: Runtime): void {
-  const { pi } = runtime;
-  if (IS_FULL_HOST) {
-    // With no event, the projection is its repair pass and nothing more.
-    pi.on("context_with_system", ({ messages }, ctx) => ({
-      messages: runtime.isBlank(ctx)
-        ? repairing().repair(messages)
-        : projection().manageRequest(runtime, messages, ctx),
-    }));
+function watchLoadout(pi: ExtensionAPI, preferences: Preferences, loadout: Loadout): void {
+  preferences.onReload((ctx) => loadout.apply(ctx));
+  pi.on("session_start", (_event, ctx) => loadout.start(ctx));
+  pi.on("session_tree", (_event, ctx) => loadout.reclaim(ctx));
+  pi.on("model_select", (_event, ctx) => loadout.apply(ctx));
+  pi.on("before_agent_start", (event, ctx) => loadout.dropUselessSkill(event, ctx));
+  pi.on("turn_start", (_event, ctx) => loadout.recordUserChoice(ctx));
+}
+
+/** Each of these hooks is a trigger of `decideBoundary`, or applies the projection. */
+function watchBoundaries(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): void {
+  pi.on("before_agent_start", (event, ctx) => core().turns.startRun(event, ctx));
+  for (let each = 0; each < OPENING_MESSAGES; each++)
+    pi.on("before_agent_start", () => core.ifMade()?.turns.nextOpeningMessage());
+  pi.on("context_with_system", ({ messages }, ctx) =>
+    requestOrStop(ctx, messages, () =>
+      coreModule().manageRequest(journal, messages, ctx, () => core().turns.beforeRequest(ctx)),
+    ),
+  );
+  pi.on("message_end", ({ message }, ctx) => core.ifMade()?.turns.messageEnded(message, ctx));
+  pi.on("agent_end", (_event, ctx) => core.ifMade()?.turns.catchUp(ctx));
+  pi.on("agent_settled", (_event, ctx) => core.ifMade()?.compactions.settled(ctx));
+  pi.on("session_before_compact", (event, ctx) =>
+    summaryOrStop(ctx, () => core().compactions.beforeCompact(event, ctx)),
+  );
+  pi.on("session_compact", (_event, ctx) => core().compactions.compacted(ctx));
+  pi.on("cache_warming_decision", (_event, ctx) => coreModule().judgeWarming(journal.read(ctx)));
+}
+
+function watchIdleTime(pi: ExtensionAPI, preferences: Preferences, core: Lazy<Core>): void {
+  pi.on("input", (event, ctx) =>
+    (preferences.settings.idleMinutes > 0 ? core() : core.ifMade())?.idle.admit(event, ctx),
+  );
+  pi.on("agent_start", () => core.ifMade()?.idle.queueFollowing());
+  pi.on("session_shutdown", (_event, ctx) => core.ifMade()?.idle.giveBack(ctx));
+}
+
+export default function contextLedger(pi: ExtensionAPI): void {
+  const limited = IS_FULL_HOST ? undefined : interopModule().limitedHost(pi);
+  const preferences = new Preferences();
+  const predecessors = new Predecessors(pi, (tool) => withRenderers(limited?.adapt(tool) ?? tool));
+  const journal: Journal = onDemand(() => new (coreModule().Journal)(pi, predecessors.translators));
+  const peers: PeerLinks = new PeerLinks(pi, predecessors, () =>
+    interopModule().newPeer({ pi, journal, preferences, offers, store, core, tools }),
+  );
+  const offers = new Offers(pi, preferences, predecessors, peers);
+  const compactionOf: CompactionSettingsOf = limited?.compactionOf ?? (() => pi.getSettings().compaction);
+  const core = lazily(() => coreModule().assemble({ pi, journal, preferences, offers, compactionOf, peers }));
+  const factsOf: Core["factsOf"] = (ctx) => core().factsOf(ctx);
+  const indexes = (ctx: ExtensionContext): boolean =>
+    preferences.settings.rankedHistorySearch && offers.hasHistory(ctx);
+  const store = connectStore(pi, (...where) => new (coreModule().StoreKeeper)(journal, indexes, ...where));
+  const tools = onDemand(() =>
+    toolsModule().toolCalls({ journal, preferences, offers, factsOf, store, sources: peers }),
+  );
+  const loadout = new Loadout(pi, offers, journal);
+
+  watchSession(pi, preferences, journal);
+  if (limited) {
+    limited.serve(journal, loadout, core());
   } else {
-    pi.on("context", ({ messages }, ctx) => ({ messages: projection().manageLimitedRequest(runtime, messages, ctx) }));
+    watchLoadout(pi, preferences, loadout);
+    watchBoundaries(pi, journal, core);
+    watchIdleTime(pi, preferences, core);
+    peers.connect();
   }
-  pi.on("session_before_tree", (event, ctx) => projection().filterBranchSummary(runtime, event, ctx));
-}
-
-function watchTurns({ runtime, windows }: Parts): void {
-  const { pi } = runtime;
-  // A handler can add only one message. A blank session has nothing to fold or to remind of.
-  pi.on("before_agent_start", (event, ctx) =>
-    runtime.isBlank(ctx) ? undefined : turns().foldAndNotice(runtime, event, ctx),
-  );
-  pi.on("before_agent_start", (_event, ctx) => (runtime.isBlank(ctx) ? undefined : turns().remind(runtime, ctx)));
-  pi.on("before_agent_start", (_event, ctx) =>
-    runtime.isBlank(ctx) && runtime.offeredRoles(ctx).length === 0 ? undefined : turns().listRoles(runtime, ctx),
-  );
-  // Pi previews the whole session for each `turn_end` handler, so there is one.
-  pi.on("turn_end", (event, ctx) => turns().endTurn(runtime, windows(), event, ctx));
-}
-
-function watchCompaction({ runtime: { pi }, windows }: Parts): void {
-  pi.on("session_before_compact", (event, ctx) => windows().beforeCompact(event, ctx));
-  pi.on("session_compact", (_event, ctx) => windows().carryAfterSummary(ctx));
-  pi.on("session_compact_failed", () => windows().askForCheckpoint());
-  pi.on("agent_settled", (_event, ctx) => windows().summarizeAndContinue(ctx));
-}
-
-function watchIdleTime({ runtime, idle }: Parts): void {
-  const { pi } = runtime;
-  pi.on("input", (event, ctx) => (runtime.settings.idleMinutes > 0 ? idle() : idle.ifMade())?.admit(event, ctx));
-  pi.on("agent_start", () => idle.ifMade()?.queueFollowing());
-  pi.on("session_shutdown", (_event, ctx) => idle.ifMade()?.giveBack(ctx));
-}
-
-function serveFullHost(parts: Parts): void {
-  const { runtime, offer } = parts;
-  new Loadout(runtime).register();
-  watchTurns(parts);
-  watchCompaction(parts);
-  watchIdleTime(parts);
-  offer(manageContextTool(runtime));
-  offerRecallTools(parts);
-  offer(newContextTool(parts));
-  offer(contextRemainingTool(runtime));
-  connectPeers(parts);
-}
-
-export default async function contextLedger(pi: ExtensionAPI): Promise<void> {
-  const runtime = new Runtime(pi);
-  const windows = lazily(() => new (windowing().Windows)(runtime));
-  const parts: Parts = {
-    runtime,
-    windows,
-    idle: lazily(() => new (idling().IdleRollover)(runtime, windows())),
-    store: connectStore(runtime),
-    sources: { notes: [], history: [] },
-    offer: (tool) => pi.registerTool(withRenderers(tool)),
-  };
-
-  succeedPredecessors(parts);
-  watchSession(runtime);
-  applyProjection(runtime);
-  if (IS_FULL_HOST) serveFullHost(parts);
-  else (await import("./interop/limited-host.ts")).serveLimitedHost(parts);
-  registerUi(parts);
-  loadAhead(runtime);
+  declareTools(pi, preferences, tools, peers, (tool) => predecessors.offer(tool));
+  const reports = [predecessors.report, limited?.report ?? peers.report];
+  registerUi({ pi, journal, preferences, offers, factsOf, store, rivals: predecessors, reports });
+  loadAhead(pi);
 }

@@ -6,6 +6,7 @@ import * as pi from "@earendil-works/pi-coding-agent";
 export * as ai from "@earendil-works/pi-ai";
 export {
   BorderedLoader,
+  convertToLlm,
   DynamicBorder,
   findCutPoint,
   getAgentDir,

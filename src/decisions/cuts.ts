@@ -2,16 +2,15 @@ import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
 import { checkpointOf } from "../projections/recall/notes.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/record/brief.ts";
-import { writeSeal } from "../projections/record/seal.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { textOf } from "../projections/session/messages.ts";
 import { isNoteWrite } from "../projections/session/observations.ts";
 import { callResults, type Unit } from "../projections/session/transcript.ts";
 import { lastReply, measure } from "../projections/session/usage.ts";
-import { CHARS_PER_TOKEN, sum, tokensOfText } from "../projections/text.ts";
-import { foldsUnasked } from "./auto-fold.ts";
-import type { Facts, Limits } from "./facts.ts";
-import { newestExchange } from "./manage.ts";
+import { CHARS_PER_TOKEN } from "../projections/text.ts";
+import type { Limits, Policy } from "./facts.ts";
+
+/** The most of the budget that a rollover keeps as its tail. */
+const TAIL_SHARE = 0.1;
 
 /** A compaction that needs no model. */
 export interface PlannedCut<Event = EventOf<"rolled_over" | "sealed" | "anchored">> {
@@ -21,7 +20,7 @@ export interface PlannedCut<Event = EventOf<"rolled_over" | "sealed" | "anchored
   firstKeptId: string | null;
 }
 
-export type Rollover = Pick<EventOf<"rolled_over">, "by" | "reason" | "role" | "windowId">;
+type Rollover = Pick<EventOf<"rolled_over">, "by" | "reason" | "role" | "windowId">;
 
 export function rolloverEvent(ledger: Ledger, rollover: Rollover): EventOf<"rolled_over"> {
   return { type: "rolled_over", ...rollover, previousWindowId: ledger.window.id };
@@ -43,7 +42,7 @@ export function firstUnseen(ledger: Ledger): number {
 
 /** The tail that a rollover at the budget keeps: Pi's usual amount, but a small part of a small budget. Never empty. */
 export function recentTail(ledger: Ledger, limits: Limits): number {
-  let left = Math.min(limits.keepRecent, limits.budget / 10);
+  let left = Math.min(limits.keepRecent, limits.budget * TAIL_SHARE);
   let from = firstUnseen(ledger);
   const { units } = ledger.view.transcript;
   for (const unit of units.slice(1).toReversed()) {
@@ -80,11 +79,13 @@ export function planRollover(
   return { event, text, firstKeptId: ledger.branch.entries[keptFrom]?.id ?? null };
 }
 
-/** Hands a cut that only the projection knows of over to Pi. */
-export function planAnchor({ view, branch }: Ledger): PlannedCut | undefined {
-  const { cut } = view.transcript;
-  if (!cut || cut.native || view.fates.has(view.transcript.units[0] as Unit)) return undefined;
-  return { event: { type: "anchored", by: "auto" }, text: cut.text, firstKeptId: branch.idAt(cut.keptFrom) };
+/** Hands a cut that only the projection knows of over to Pi. With Pi's summaries chosen, a brief is left to the next. */
+export function planAnchor({ view, branch }: Ledger, { normalCompaction }: Policy): PlannedCut | undefined {
+  const { cut, units } = view.transcript;
+  if (!cut || cut.native || view.fates.has(units[0] as Unit) || (normalCompaction && cut.kind !== "seal"))
+    return undefined;
+  const event = { type: cut.kind === "seal" ? "sealed" : "anchored", by: "auto" } as const;
+  return { event, text: cut.text, firstKeptId: branch.idAt(cut.keptFrom) };
 }
 
 /** After one of Pi's summaries. It takes at most half of the room left, so that it cannot set off the next one. */
@@ -95,49 +96,4 @@ export function planCarried(ledger: Ledger, limits: Limits, ratio: number): Even
   const bound = briefChars(limits.budget, ratio);
   const text = writeCarried(ledger, cut.keptFrom, Math.floor(Math.min(bound, Math.max(roomChars, bound / 4))));
   return text === undefined ? undefined : { type: "carried", by: "auto", compactionId: items[0].id, text };
-}
-
-/** Pi could not summarise what it now holds if this package were removed. */
-export function needsSeal(ledger: Ledger, limits: Limits): boolean {
-  const { unmanagedTokens } = ledger.view.transcript;
-  return ledger.view.fates.size > 0 && unmanagedTokens * measure(ledger).ratio > limits.capacity;
-}
-
-function sealPoint(ledger: Ledger, facts: Facts, maxTailTokens: number): Unit | undefined {
-  const { view } = ledger;
-  const { units, activeFrom, cut } = view.transcript;
-  // The seal's text repeats pins, skills and the checkpoint, so they need not hold the cut back.
-  const inUse = foldsUnasked(ledger);
-  const last = newestExchange(view) ?? view.transcript.items[activeFrom - 1]?.unit;
-  let tail = sum(units, (unit) => unit.tokens);
-  for (const unit of units) {
-    const isHead = cut !== undefined && unit === units[0];
-    if (!isHead && (unit === last || (inUse(unit) && (tail <= maxTailTokens || !facts.historyAvailable)))) return unit;
-    tail -= unit.tokens;
-  }
-  return undefined;
-}
-
-/** A quarter of the budget; but a request of up to half the window is still being worked from, and is never cut. */
-function sealTokens({ branch }: Ledger, windowTokens: number, budgetTokens: number): number {
-  const request = branch.messageAt(branch.lastOfRole("user"));
-  const requestTokens = request ? tokensOfText(textOf(request)) : 0;
-  const withRequest = requestTokens <= windowTokens / 2 ? requestTokens * 1.25 + budgetTokens / 20 : 0;
-  return Math.max((budgetTokens / 4) * 0.94, withRequest);
-}
-
-export function planSeal(ledger: Ledger, facts: Facts): PlannedCut | undefined {
-  const { transcript } = ledger.view;
-  const { ratio } = measure(ledger);
-  const windowTokens = facts.limits.capacity / ratio;
-  const roomTokens = sealTokens(ledger, windowTokens, facts.limits.budget / ratio);
-  const point = sealPoint(ledger, facts, windowTokens * 0.75 - Math.max(roomTokens, windowTokens / 4));
-  if (!point) return undefined;
-  const [{ id, position }] = point.items;
-  const dropped = sum(transcript.units.slice(0, transcript.units.indexOf(point)), (unit) => unit.tokens);
-  // A seal that frees little would be needed again at once, and break the cache on every turn.
-  if (dropped < windowTokens / 10) return undefined;
-  const text = writeSeal(ledger, position, Math.floor(roomTokens * CHARS_PER_TOKEN));
-  if (dropped - tokensOfText(text) < windowTokens / 10) return undefined;
-  return { event: { type: "sealed", by: "auto" }, text, firstKeptId: id };
 }

@@ -8,10 +8,10 @@ import { clip, formatNumber } from "../projections/text.ts";
 import { type Facts, isRefusal, type Refusal, refuse } from "./facts.ts";
 import { idsOf, type Selection, select } from "./selection.ts";
 
-export type RuleAction = "hide" | "unhide" | "remove" | "fold" | "pin" | "unpin" | "restore" | "reset";
+export type RuleAction = keyof typeof DECIDERS;
 
 export interface RuleCommand {
-  action: RuleAction;
+  action: string;
   range?: string;
   by: Actor;
 }
@@ -185,7 +185,7 @@ function reset(ledger: Ledger, { by }: RuleCommand): Change {
   return { changed, event: { type: "reset", by, ids } };
 }
 
-const DECIDERS: Record<RuleAction, (ledger: Ledger, command: RuleCommand, facts: Facts) => Change | Refusal> = {
+const DECIDERS = {
   hide: takeOut,
   remove: takeOut,
   unhide,
@@ -194,10 +194,14 @@ const DECIDERS: Record<RuleAction, (ledger: Ledger, command: RuleCommand, facts:
   unpin: pin,
   restore,
   reset,
-};
+} satisfies Record<string, (ledger: Ledger, command: RuleCommand, facts: Facts) => Change | Refusal>;
 
 /** The one decision behind the agent's tool and the user's commands. */
-export function decideRule(ledger: Ledger, command: RuleCommand, facts: Facts): Change | Refusal {
+export function decideRule(
+  ledger: Ledger,
+  command: RuleCommand & { action: RuleAction },
+  facts: Facts,
+): Change | Refusal {
   const change = DECIDERS[command.action](ledger, command, facts);
   if (isRefusal(change)) return change;
   if (!change.event?.ids.length) return { ...change, event: undefined };

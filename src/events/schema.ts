@@ -15,6 +15,13 @@ const rule = {
   size: Type.Optional(Type.Object({ before: Type.Number(), after: Type.Number() })),
 };
 
+const AlteredFields = Type.Object({
+  content: Type.Optional(Type.Union([text, Type.Array(Type.Object({ type: text }))])),
+  summary: optionalText,
+  command: optionalText,
+  output: optionalText,
+});
+
 export const Envelope = Type.Object({ v: Type.Integer(), type: text, by: oneOf("agent", "user", "auto") });
 
 /** What each event holds besides its envelope. docs/events.md describes them. */
@@ -35,6 +42,17 @@ export const PAYLOADS = {
   unpinned: Type.Object(rule),
   reset: Type.Object(rule),
 
+  /** Messages lose their images or, given `chars`, the middle of their text. The last reply had seen `freed` tokens of it. */
+  trimmed: Type.Object({ ids: entryIds, chars: Type.Optional(Type.Integer({ minimum: 0 })), freed: Type.Number() }),
+  /** What other extensions made of these messages before a request: the fields that they changed or emptied. */
+  altered: Type.Object({ changes: Type.Array(Type.Object({ id: text, fields: AlteredFields })) }),
+  /** A provider refused a request. `limit` is the most bytes or images that it is to be sent from now on. */
+  refused: Type.Object({
+    model: text,
+    cause: oneOf("thinking", "alternation", "bytes", "images"),
+    limit: Type.Optional(Type.Number()),
+  }),
+
   noticed: Type.Object({
     level: Type.Number(),
     tokens: Type.Number(),
@@ -45,6 +63,8 @@ export const PAYLOADS = {
   rearmed: Type.Object({}),
   reminded: Type.Object({ kind: oneOf("reminder", "urgent", "task-boundary") }),
   checkpoint_requested: Type.Object({}),
+  /** The last such request came to nothing, and its message is no longer sent. */
+  checkpoint_withdrawn: Type.Object({}),
   roles_listed: Type.Object({}),
   /** The user was given message numbers by a process that then ended, so only the session can remember when. */
   listed: Type.Object({}),
@@ -80,7 +100,8 @@ export const PAYLOADS = {
   anchored: Type.Object({ brief: optionalText }),
   /** Gives the first window its id ahead of any rollover. */
   window_named: Type.Object({ windowId: text }),
-  sealed: Type.Object({}),
+  /** Outside a compaction entry, `text` makes the event cut the context by itself, as `brief` does for a rollover. */
+  sealed: Type.Object({ text: optionalText, keptFrom: optionalText }),
   /** The user's words and the checkpoint, to follow the summary that Pi wrote in `compactionId`. */
   carried: Type.Object({ compactionId: text, text }),
 };

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFil
 import { dirname, resolve } from "node:path";
 import type * as Jsonc from "jsonc-parser";
 import { getAgentDir } from "../pi.ts";
+import { messageOf } from "../projections/text.ts";
 
 /** Loaded on first use: most users have neither file. */
 const jsonc = (): typeof Jsonc => require("jsonc-parser");
@@ -15,10 +16,6 @@ export function configPath(name: string): string {
 
 export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }
 
 function readText(path: string): string {

@@ -1,34 +1,43 @@
-import type { ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
+import { NOTES } from "../events/names.ts";
 import { type IdleAction, type IdleObservation, idleMachine } from "../machines/idle.ts";
 import { type Step, start } from "../machines/step.ts";
 import { timeOf } from "../projections/session/branch.ts";
 import { notesAreFresh } from "../projections/session/machines.ts";
-import { count } from "../projections/text.ts";
-import { messageOf } from "./config-file.ts";
-import type { Runtime } from "./runtime.ts";
-import type { Windows } from "./windows.ts";
+import { count, messageOf } from "../projections/text.ts";
+import type { Compactions } from "./compactions.ts";
+import type { Journal } from "./journal.ts";
+import type { Offers } from "./offers.ts";
+import type { Preferences } from "./preferences.ts";
+import { tell } from "./tell.ts";
 
 /**
  * Opens a new window before the first input after a long pause. An input that has to wait any longer than one attempt
  * is kept here and reported as handled: Pi's terminal reads no further prompt while an `input` hook is pending.
  */
 export class IdleRollover {
-  readonly #runtime: Runtime;
-  readonly #windows: Windows;
-  #stepped: Step<IdleObservation, IdleAction> | undefined;
+  readonly #pi: ExtensionAPI;
+  readonly #journal: Journal;
+  readonly #offers: Offers;
+  readonly #preferences: Preferences;
+  readonly #compactions: Compactions;
+  #step: Step<IdleObservation, IdleAction> = start(idleMachine);
   #held: InputEvent[] = [];
   /** Released inputs that follow the first, to be queued once its run has started. */
   #following: InputEvent[] = [];
 
-  constructor(runtime: Runtime, windows: Windows) {
-    this.#runtime = runtime;
-    this.#windows = windows;
+  constructor(pi: ExtensionAPI, journal: Journal, offers: Offers, preferences: Preferences, compactions: Compactions) {
+    this.#pi = pi;
+    this.#journal = journal;
+    this.#offers = offers;
+    this.#preferences = preferences;
+    this.#compactions = compactions;
   }
 
   async admit(input: InputEvent, ctx: ExtensionContext): Promise<InputEventResult> {
     let actions = this.#observe(this.#arrival(ctx));
     if (actions.includes("pass")) return { action: "continue" };
-    this.#held.push(input);
+    if (actions.includes("hold")) this.#held.push(input);
     if (actions.includes("rollOver")) actions = await this.#attempt(ctx, ctx.hasUI);
     const first = actions.includes("release") ? this.#held.shift() : undefined;
     if (!first) return { action: "handled" };
@@ -40,7 +49,7 @@ export class IdleRollover {
 
   queueFollowing(): void {
     for (const { text, images = [], source } of this.#following.splice(0)) {
-      this.#runtime.pi.sendUserMessage([{ type: "text", text }, ...images], {
+      this.#pi.sendUserMessage([{ type: "text", text }, ...images], {
         deliverAs: "followUp",
         expandPromptTemplates: source !== "extension",
       });
@@ -56,7 +65,7 @@ export class IdleRollover {
     if (unsent.length === 0) return;
     const text = unsent.map((input) => input.text).join("\n\n");
     if (ctx.hasUI) ctx.ui.setEditorText(text);
-    this.#runtime.tell(ctx, `Cancelled ${count(unsent.length, "pending prompt")}, not sent:\n${text}`);
+    tell(ctx, `Cancelled ${count(unsent.length, "pending prompt")}, not sent:\n${text}`);
   }
 
   /** Lets a turn that starts without an input wait for a rollover that is due. Never rejects. */
@@ -67,21 +76,17 @@ export class IdleRollover {
     this.#following.push(...this.#held.splice(0));
   }
 
-  get #step(): Step<IdleObservation, IdleAction> {
-    return this.#stepped ?? start(idleMachine);
-  }
-
   #observe(observation: IdleObservation): readonly IdleAction[] {
-    this.#stepped = this.#step.next(observation);
-    return this.#stepped.actions;
+    this.#step = this.#step.next(observation);
+    return this.#step.actions;
   }
 
   #arrival(ctx: ExtensionContext): IdleObservation {
-    const { idleMinutes } = this.#runtime.settings;
+    const { idleMinutes } = this.#preferences.settings;
     const agentIdle = ctx.isIdle();
-    if (idleMinutes === 0 || !this.#runtime.notesActive(ctx))
+    if (idleMinutes === 0 || !this.#offers.has(ctx, NOTES))
       return { type: "input", agentIdle, rested: false, notesFresh: false };
-    const ledger = this.#runtime.ledger(ctx);
+    const ledger = this.#journal.read(ctx);
     const { branch } = ledger;
     const reply = branch.entries[branch.lastOfRole("assistant")];
     const rested = reply !== undefined && Date.now() - timeOf(reply) >= idleMinutes * 60_000;
@@ -90,19 +95,14 @@ export class IdleRollover {
 
   async #attempt(ctx: ExtensionContext, canRetry: boolean): Promise<readonly IdleAction[]> {
     try {
-      await this.#windows.rollOverWhileIdle(ctx);
+      await this.#compactions.rollOverWhileIdle(ctx, this.#preferences.settings.normalCompaction);
       return this.#observe({ type: "succeeded" });
     } catch (error) {
       const actions = this.#observe({ type: "failed", canRetry });
       const failed = `The idle rollover failed (${messageOf(error)}).`;
-      if (actions.includes("reportSkipped"))
-        this.#runtime.tell(ctx, `${failed} The prompt goes ahead in the old window.`);
+      if (actions.includes("reportSkipped")) tell(ctx, `${failed} The prompt goes ahead in the old window.`);
       if (actions.includes("reportPending")) {
-        this.#runtime.tell(
-          ctx,
-          `${failed} Your prompt is pending: send another to retry, or /reload to cancel.`,
-          "error",
-        );
+        tell(ctx, `${failed} Your prompt is pending: send another to retry, or /reload to cancel.`, "error");
       }
       return actions;
     }

@@ -60,9 +60,14 @@ export class Journal {
     return this.read(session);
   }
 
-  /** Sends a message that carries an event, and starts a turn on it. */
-  startTurn(event: LedgerEvent, text: string): void {
-    this.#pi.sendMessage(messageFor(event, text), { triggerTurn: true });
+  /** Sends a message that carries an event, and starts a run on it. */
+  startRun(message: ReturnType<typeof messageFor>): void {
+    this.#pi.sendMessage(message, { triggerTurn: true });
+  }
+
+  /** The readers of other packages' entries, for a ledger of some other branch or session. */
+  translators(): readonly Translator[] {
+    return this.#translators;
   }
 }
 

@@ -1,5 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Runtime } from "./runtime.ts";
+import { tell } from "./tell.ts";
 
 /** By then Pi has drawn its screen, or sent its first request, and is waiting for the user or the model. */
 export const AFTER_START_MS = 250;
@@ -13,6 +13,16 @@ export interface Lazy<Value> {
 export function lazily<Value>(make: () => Value): Lazy<Value> {
   let value: Value | undefined;
   return Object.assign(() => (value ??= make()), { ifMade: () => value });
+}
+
+/** Stands for an object that is made when one of its methods is first called. */
+export function onDemand<Methods extends object>(make: () => Methods): Methods {
+  const made = lazily(make);
+  const method =
+    (name: string | symbol) =>
+    (...args: unknown[]): unknown =>
+      Reflect.apply(Reflect.get(made(), name) as () => unknown, made(), args);
+  return new Proxy({} as Methods, { get: (_target, name) => method(name) });
 }
 
 const notYetLoaded: (() => unknown)[] = [];
@@ -61,15 +71,15 @@ export function backgroundTimer(pi: ExtensionAPI): (delayMs: number, work: () =>
  * Loads the deferred modules while Pi is waiting anyway, with a pause after each. So no first use is slow, and an update
  * of the package does not mix its new modules with a running session's old ones.
  */
-export function loadAhead(runtime: Runtime): void {
-  const later = backgroundTimer(runtime.pi);
+export function loadAhead(pi: ExtensionAPI): void {
+  const later = backgroundTimer(pi);
   const loadNext = (ctx: ExtensionContext): void => {
     try {
       notYetLoaded.shift()?.();
       if (notYetLoaded.length > 0) later(0, () => loadNext(ctx));
     } catch (error) {
-      runtime.tell(ctx, (error as Error).message, "error");
+      tell(ctx, (error as Error).message, "error");
     }
   };
-  runtime.pi.on("session_start", (_event, ctx) => later(AFTER_START_MS, () => loadNext(ctx)));
+  pi.on("session_start", (_event, ctx) => later(AFTER_START_MS, () => loadNext(ctx)));
 }

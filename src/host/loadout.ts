@@ -1,8 +1,12 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { MANAGE_CONTEXT, NEW_CONTEXT, OUR_TOOLS } from "../events/names.ts";
+import type { BeforeAgentStartEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { MANAGE_CONTEXT } from "../events/names.ts";
 import { parseArgs } from "../pi.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import type { Runtime } from "./runtime.ts";
+import { isBlank } from "./blank.ts";
+import type { Journal } from "./journal.ts";
+import type { Offers } from "./offers.ts";
+
+const SKILL = "context-management";
 
 /** Whether the last word of the transcript on this tool is that it was taken away. */
 function removedInTranscript({ branch }: Ledger, tool: string): boolean {
@@ -20,90 +24,77 @@ function removedInTranscript({ branch }: Ledger, tool: string): boolean {
  * looks the same in the transcript as the user's choice; so the user's choice is recorded, and the rest is undone.
  */
 export class Loadout {
-  readonly #runtime: Runtime;
+  readonly #pi: ExtensionAPI;
+  readonly #offers: Offers;
+  readonly #journal: Journal;
   /** Off by our doing, and so ours to turn on again. */
   readonly #withheld = new Set<string>();
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+  constructor(pi: ExtensionAPI, offers: Offers, journal: Journal) {
+    this.#pi = pi;
+    this.#offers = offers;
+    this.#journal = journal;
   }
 
-  register(): void {
-    const { pi, settingsListeners } = this.#runtime;
-    settingsListeners.push((ctx) => this.#apply(ctx));
-    pi.on("session_start", (_event, ctx) => {
-      // Pi turns on every tool that is registered as the session starts, as ours are.
-      this.#switch([], this.#turnedOffByUser(ctx));
-      this.#reclaim(ctx);
-    });
-    pi.on("session_tree", (_event, ctx) => this.#reclaim(ctx));
-    pi.on("model_select", (_event, ctx) => this.#apply(ctx));
-    pi.on("turn_start", (_event, ctx) => this.#recordUserChoice(ctx));
-  }
-
-  /** Less those whose names another package holds. */
-  get #tools(): string[] {
-    const { rulesYielded, windowsYielded } = this.#runtime;
-    return OUR_TOOLS.filter((tool) => !(tool === MANAGE_CONTEXT ? rulesYielded : windowsYielded));
-  }
-
-  #switch(on: readonly string[], off: readonly string[]): void {
-    if (on.length + off.length === 0) return;
-    const { pi } = this.#runtime;
-    pi.setActiveTools([...new Set([...pi.getActiveTools().filter((tool) => !off.includes(tool)), ...on])]);
-  }
-
-  #apply(ctx: ExtensionContext): void {
-    const runtime = this.#runtime;
-    const wanted = (tool: string): boolean =>
-      tool === MANAGE_CONTEXT ||
-      (runtime.allowsNotes(ctx.model) && (tool !== NEW_CONTEXT || runtime.settings.newWindowRequests !== "off"));
-    const active = runtime.pi.getActiveTools();
-    const leaving = this.#tools.filter((tool) => active.includes(tool) && !wanted(tool));
-    const returning = this.#tools.filter((tool) => this.#withheld.has(tool) && wanted(tool));
+  /** Takes away the tools that the settings deny this model, and gives back those that they now allow. OMP's is async. */
+  apply(ctx: ExtensionContext): void | Promise<void> {
+    const offers = this.#offers;
+    const active = this.#pi.getActiveTools();
+    const leaving = offers.tools.filter((tool) => active.includes(tool) && !offers.allows(ctx, tool));
+    const returning = offers.tools.filter((tool) => this.#withheld.has(tool) && offers.allows(ctx, tool));
     for (const tool of leaving) this.#withheld.add(tool);
     for (const tool of returning) this.#withheld.delete(tool);
-    this.#switch(returning, leaving);
+    return this.#switch(returning, leaving);
+  }
+
+  /** Pi turns on every tool that is registered as the session starts, as ours are. */
+  start(ctx: ExtensionContext): void {
+    this.#switch([], this.#turnedOffByUser(ctx));
+    this.reclaim(ctx);
+  }
+
+  reclaim(ctx: ExtensionContext): void {
+    for (const tool of this.#inactive(ctx)) {
+      if (!this.#turnedOffByUser(ctx).includes(tool) && removedInTranscript(this.#journal.read(ctx), tool))
+        this.#withheld.add(tool);
+    }
+    this.apply(ctx);
+  }
+
+  recordUserChoice(ctx: ExtensionContext): void {
+    // A tool that the command line leaves out is not registered at all, and that choice lasts for one start.
+    const off = this.#inactive(ctx).filter((tool) => this.#pi.getAllTools().some(({ name }) => name === tool));
+    if (off.join() !== this.#recordedOff(ctx).join())
+      this.#journal.append(ctx, { type: "tools_switched", by: "user", off });
+  }
+
+  /** The skill teaches `manage_context` and new windows, so it is not advertised to an agent that has neither. */
+  dropUselessSkill({ systemPromptOptions: options }: BeforeAgentStartEvent, ctx: ExtensionContext): void {
+    if (this.#offers.has(ctx, MANAGE_CONTEXT) || this.#offers.hasNewWindows(ctx)) return;
+    options.skills = options.skills.filter(({ name }) => name !== SKILL);
+  }
+
+  #switch(on: readonly string[], off: readonly string[]): void | Promise<void> {
+    if (on.length + off.length === 0) return;
+    const pi = this.#pi;
+    return pi.setActiveTools([...new Set([...pi.getActiveTools().filter((tool) => !off.includes(tool)), ...on])]);
   }
 
   #inactive(ctx: ExtensionContext): string[] {
-    const runtime = this.#runtime;
-    const active = runtime.pi.getActiveTools();
-    return this.#tools.filter(
-      (tool) => !active.includes(tool) && !this.#withheld.has(tool) && !runtime.servedToScripts(ctx, tool),
-    );
+    return this.#offers.tools.filter((tool) => !this.#withheld.has(tool) && !this.#offers.isCallable(ctx, tool));
   }
 
   #recordedOff(ctx: ExtensionContext): string[] {
-    return this.#runtime.isBlank(ctx) ? [] : this.#runtime.ledger(ctx).state.toolsOff;
+    return isBlank(ctx) ? [] : this.#journal.read(ctx).state.toolsOff;
   }
 
   /** The command line outranks `defaultTools`, and both outrank what the session recorded. */
   #turnedOffByUser(ctx: ExtensionContext): string[] {
     const toolsOff = this.#recordedOff(ctx);
-    const choices = [
-      ...(this.#runtime.pi.getSettings().defaultTools ?? []),
-      ...(parseArgs(process.argv.slice(2)).tools ?? []),
-    ];
-    return this.#tools.filter((tool) => {
+    const choices = [...(this.#pi.getSettings().defaultTools ?? []), ...(parseArgs(process.argv.slice(2)).tools ?? [])];
+    return this.#offers.tools.filter((tool) => {
       const choice = choices.findLast((each) => [tool, `+${tool}`, `-${tool}`].includes(each));
       return choice === undefined ? toolsOff.includes(tool) : choice.startsWith("-");
     });
-  }
-
-  #reclaim(ctx: ExtensionContext): void {
-    for (const tool of this.#inactive(ctx)) {
-      if (!this.#turnedOffByUser(ctx).includes(tool) && removedInTranscript(this.#runtime.ledger(ctx), tool))
-        this.#withheld.add(tool);
-    }
-    this.#apply(ctx);
-  }
-
-  #recordUserChoice(ctx: ExtensionContext): void {
-    const { pi } = this.#runtime;
-    // A tool that the command line leaves out is not registered at all, and that choice lasts for one start.
-    const off = this.#inactive(ctx).filter((tool) => pi.getAllTools().some(({ name }) => name === tool));
-    if (off.join() !== this.#recordedOff(ctx).join())
-      this.#runtime.journal.append(ctx, { type: "tools_switched", by: "user", off });
   }
 }

@@ -1,24 +1,28 @@
-// Applies the projection to requests, and to what Pi summarises. These hooks decide nothing.
+// Applies the projection to requests, and to what Pi summarises.
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type {
   ExtensionContext,
   SessionBeforeCompactEvent,
   SessionBeforeTreeEvent,
 } from "@earendil-works/pi-coding-agent";
+import { decideAlterations } from "../decisions/alterations.ts";
+import { answerTokensOf } from "../decisions/limits.ts";
+import { convertToLlm, IS_FULL_HOST } from "../pi.ts";
+import { fitRequest, type Target } from "../projections/request/fit.ts";
 import { matchItems } from "../projections/request/match.ts";
-import { projectRequest } from "../projections/request/project.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { contentOf } from "../projections/session/messages.ts";
+import { measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
-import type { Runtime } from "./runtime.ts";
+import { messageOf } from "../projections/text.ts";
+import { physicalModel } from "./facts.ts";
+import type { Journal } from "./journal.ts";
+import { tell } from "./tell.ts";
 
 /** Pi ignores a replaced preparation, so its fields are assigned. */
-export function filterCompaction(
-  runtime: Runtime,
-  { preparation }: SessionBeforeCompactEvent,
-  ctx: ExtensionContext,
-): void {
-  Object.assign(preparation, managedCompactionInput(runtime.ledger(ctx), preparation));
+export function filterCompaction(ledger: Ledger, { preparation }: SessionBeforeCompactEvent): undefined {
+  Object.assign(preparation, managedCompactionInput(ledger, preparation));
 }
 
 function isSameMessage(live: AgentMessage, saved: AgentMessage): boolean {
@@ -44,26 +48,58 @@ function asSaved({ transcript, fates }: View, messages: AgentMessage[]): AgentMe
   });
 }
 
-export function manageRequest(runtime: Runtime, messages: AgentMessage[], ctx: ExtensionContext): AgentMessage[] {
-  return projectRequest(runtime.ledger(ctx).view, messages);
+function targetOf(ctx: ExtensionContext, ledger: Ledger): Target {
+  const model = physicalModel(ctx, ledger);
+  return {
+    api: ctx.model?.api ?? "",
+    provider: model?.provider ?? "",
+    id: model?.id ?? "",
+    capacity: model?.contextWindow || Infinity,
+    answerTokens: answerTokensOf(model),
+    mergesSystem: !(model?.compat as { supportsMidConvoSystemMessages?: boolean })?.supportsMidConvoSystemMessages,
+    asUserTurn: (message) => convertToLlm([message])[0] ?? message,
+  };
+}
+
+function recordAlterations(journal: Journal, messages: AgentMessage[], ctx: ExtensionContext): void {
+  const altered = decideAlterations(journal.read(ctx), messages, IS_FULL_HOST);
+  if (altered) journal.append(ctx, altered);
+}
+
+/** What other extensions took out is recorded first, so that nothing which `crossBoundary` writes can hold it. */
+export async function manageRequest(
+  journal: Journal,
+  messages: AgentMessage[],
+  ctx: ExtensionContext,
+  crossBoundary: () => Promise<void>,
+): Promise<AgentMessage[]> {
+  try {
+    recordAlterations(journal, messages, ctx);
+    await crossBoundary();
+  } catch (error) {
+    // The rules so far still hold, so a session file that cannot be written need not stop the run.
+    tell(ctx, `A change to the context could not be saved: ${messageOf(error)}`);
+  }
+  const ledger = journal.read(ctx);
+  return fitRequest(ledger, targetOf(ctx, ledger), messages);
 }
 
 export function manageLimitedRequest(
-  runtime: Runtime,
+  journal: Journal,
   messages: AgentMessage[],
   ctx: ExtensionContext,
-): AgentMessage[] {
-  const { view } = runtime.ledger(ctx);
-  return projectRequest(view, asSaved(view, messages));
+): Promise<AgentMessage[]> {
+  return manageRequest(journal, asSaved(journal.read(ctx).view, messages), ctx, async () => {});
 }
 
-export function filterBranchSummary(
-  runtime: Runtime,
-  { preparation }: SessionBeforeTreeEvent,
-  ctx: ExtensionContext,
-): void {
+/** Pi warms the last request as it was sent, which is of no use once a rule has changed it. */
+export function judgeWarming(ledger: Ledger): { action: "stop" } | undefined {
+  return measure(ledger).fresh ? undefined : { action: "stop" };
+}
+
+export function filterBranchSummary(ledger: Ledger, { preparation }: SessionBeforeTreeEvent): undefined {
   const entries = preparation.entriesToSummarize;
-  const managed = managedBranchEntries(runtime.ledger(ctx), entries);
+  const managed = managedBranchEntries(ledger, entries);
   // Pi keeps its own reference to the array, so only a change in place counts.
   entries.length = 0;
   for (const entry of managed) entries.push(entry);

@@ -1,24 +1,23 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { NOTES } from "../events/names.ts";
 import type { Store } from "../store/store.ts";
 import { configPath } from "./config-file.ts";
-import { backgroundTimer, deferred, lazily } from "./lazily.ts";
-import type { Runtime } from "./runtime.ts";
-import type * as Keeping from "./store-keeper.ts";
-
-const keeping = deferred<typeof Keeping>(() => require("./store-keeper.ts"));
+import { backgroundTimer, lazily } from "./lazily.ts";
+import type { StoreKeeper } from "./store-keeper.ts";
 
 /** A run that ends the process, as `pi -p` does, then never starts a worker only to stop it. */
 const CATCH_UP_DELAY_MS = 500;
 
 /** Keeps the store level with the session, in the background: no hook or tool waits for it. */
-export function connectStore(runtime: Runtime): () => Store {
-  const { pi } = runtime;
+export function connectStore(
+  pi: ExtensionAPI,
+  keep: (path: string, current: () => ExtensionContext | undefined) => StoreKeeper,
+): () => Store {
   // Settled now: a program that embeds Pi may go on to start another in a different agent folder.
   const path = configPath("ledger.sqlite");
   let current: ExtensionContext | undefined;
   const later = backgroundTimer(pi);
-  const keeper = lazily(() => new (keeping().StoreKeeper)(runtime, path, () => current));
+  const keeper = lazily(() => keep(path, () => current));
   // A failure here needs no word: the next run tries again, and a search or `/notes` that meets it says so.
   const catchUpSoon = (_event: unknown, ctx: ExtensionContext): void =>
     later(CATCH_UP_DELAY_MS, () => keeper().catchUp(ctx));

@@ -6,7 +6,7 @@ import { RankedIndex } from "../store/ranked-index.ts";
 import type { SessionRef } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
 import { awaited, StoreWorker } from "../store/worker-client.ts";
-import type { Runtime } from "./runtime.ts";
+import type { Journal } from "./journal.ts";
 
 /** The most that quitting waits for the store. What it misses is derived again later. */
 const SHUTDOWN_WAIT_MS = 1000;
@@ -19,7 +19,8 @@ export function sessionRefOf({ sessionManager }: ExtensionContext): SessionRef {
 /** Owns the store's worker, and copies the session's notes and retired history to it. */
 export class StoreKeeper {
   readonly store: Store;
-  readonly #runtime: Runtime;
+  readonly #journal: Journal;
+  readonly #indexes: (ctx: ExtensionContext) => boolean;
   readonly #worker: StoreWorker;
   readonly #notes: NotesCopy;
   /** A session that never had a note stays out of the store. */
@@ -27,9 +28,15 @@ export class StoreKeeper {
   #lastCopy: Promise<void> | undefined;
   #indexedCut: object | undefined;
 
-  constructor(runtime: Runtime, path: string, current: () => ExtensionContext | undefined) {
+  constructor(
+    journal: Journal,
+    indexes: (ctx: ExtensionContext) => boolean,
+    path: string,
+    current: () => ExtensionContext | undefined,
+  ) {
     const worker = new StoreWorker(path);
-    this.#runtime = runtime;
+    this.#journal = journal;
+    this.#indexes = indexes;
     this.#worker = worker;
     this.#notes = new NotesCopy(worker);
     this.store = {
@@ -45,7 +52,7 @@ export class StoreKeeper {
 
   /** Also remembers that there were some, so that a move to a branch with none clears their copy. */
   notesOf(ctx: ExtensionContext): Notes {
-    const { notes } = this.#runtime.ledger(ctx).state;
+    const { notes } = this.#journal.read(ctx).state;
     this.#hadNotes ||= notes.size > 0;
     return notes;
   }
@@ -56,8 +63,8 @@ export class StoreKeeper {
 
   async catchUp(ctx: ExtensionContext): Promise<void> {
     this.copyChangedNotes(ctx);
-    if (!this.#runtime.settings.rankedHistorySearch || !this.#runtime.notesActive(ctx)) return;
-    const ledger = this.#runtime.ledger(ctx);
+    if (!this.#indexes(ctx)) return;
+    const ledger = this.#journal.read(ctx);
     const cut = ledger.branch.cuts.at(-1);
     if (cut === this.#indexedCut) return;
     await this.store.rankedIndex.update(sessionRefOf(ctx), ledger);

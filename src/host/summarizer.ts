@@ -3,8 +3,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isRefusal, type Refusal, refuse } from "../decisions/facts.ts";
 import { SUMMARIZER_PROMPT, type SummaryPlan } from "../decisions/summarize.ts";
 import { textOf } from "../projections/session/messages.ts";
-import { clip, formatNumber } from "../projections/text.ts";
-import { messageOf } from "./config-file.ts";
+import { clip, formatNumber, messageOf } from "../projections/text.ts";
 
 export interface SummaryAnswer {
   outcome: { text: string } | Refusal;

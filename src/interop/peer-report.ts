@@ -5,7 +5,6 @@ import type { Peer } from "./sharing/peer.ts";
 
 /** What `/notes` says of other agents and of PCC. */
 export function peerReport(peer: Peer, ctx: ExtensionContext): string[] {
-  if (peer.runtime.windowsYielded) return [];
   const { pcc, router } = peer;
   const { identity, count: linked } = peer.links.read(ctx);
   const obstacle = remoteObstacle(peer, ctx);

@@ -1,4 +1,5 @@
-import { createMachine } from "xstate";
+import { setup } from "xstate";
+import { holds, named } from "./step.ts";
 
 export type ReminderKind = "reminder" | "urgent" | "task-boundary";
 
@@ -9,59 +10,78 @@ export type ReminderObservation =
   | { type: "rolled_over" };
 
 /** Each action sends the reminder of that kind. */
-export const remindersMachine = createMachine(
-  {
-    id: "reminders",
-    types: {} as { events: ReminderObservation },
-    type: "parallel",
-    states: {
-      fullness: {
-        initial: "quiet",
-        on: { compacted: ".quiet", rolled_over: ".quiet" },
-        states: {
-          quiet: {
-            on: {
-              measured: [
-                { guard: "urgentDue", actions: "urgent" },
-                { guard: "reminderDue", actions: "reminder" },
-              ],
-              reminded: [
-                { guard: "sentUrgent", target: "urged" },
-                { guard: "sentReminder", target: "reminded" },
-              ],
-            },
+export const remindersMachine = setup({
+  types: { events: {} as ReminderObservation },
+  actions: named("reminder", "urgent", "task-boundary"),
+  guards: {
+    urgentDue: holds,
+    reminderDue: holds,
+    boundaryDue: holds,
+    sentUrgent: holds,
+    sentReminder: holds,
+    sentBoundary: holds,
+  },
+}).createMachine({
+  id: "reminders",
+  type: "parallel",
+  states: {
+    fullness: {
+      initial: "quiet",
+      on: { compacted: ".quiet", rolled_over: ".quiet" },
+      states: {
+        quiet: {
+          on: {
+            measured: [
+              {
+                guard: { type: "urgentDue", params: ({ event }) => !event.notesFresh && event.reached === "urgent" },
+                actions: "urgent",
+              },
+              {
+                guard: {
+                  type: "reminderDue",
+                  params: ({ event }) => !event.notesFresh && event.reached === "reminder",
+                },
+                actions: "reminder",
+              },
+            ],
+            reminded: [
+              { guard: { type: "sentUrgent", params: ({ event }) => event.kind === "urgent" }, target: "urged" },
+              { guard: { type: "sentReminder", params: ({ event }) => event.kind === "reminder" }, target: "reminded" },
+            ],
           },
-          reminded: {
-            on: {
-              measured: { guard: "urgentDue", actions: "urgent" },
-              reminded: { guard: "sentUrgent", target: "urged" },
-            },
-          },
-          urged: {},
         },
+        reminded: {
+          on: {
+            measured: {
+              guard: { type: "urgentDue", params: ({ event }) => !event.notesFresh && event.reached === "urgent" },
+              actions: "urgent",
+            },
+            reminded: {
+              guard: { type: "sentUrgent", params: ({ event }) => event.kind === "urgent" },
+              target: "urged",
+            },
+          },
+        },
+        urged: {},
       },
-      taskBoundary: {
-        initial: "quiet",
-        states: {
-          quiet: {
-            on: {
-              measured: { guard: "boundaryDue", actions: "task-boundary" },
-              reminded: { guard: "sentBoundary", target: "suggested" },
+    },
+    taskBoundary: {
+      initial: "quiet",
+      states: {
+        quiet: {
+          on: {
+            measured: {
+              guard: { type: "boundaryDue", params: ({ event }) => event.pastTaskBoundary && event.reached === "none" },
+              actions: "task-boundary",
+            },
+            reminded: {
+              guard: { type: "sentBoundary", params: ({ event }) => event.kind === "task-boundary" },
+              target: "suggested",
             },
           },
-          suggested: { on: { rolled_over: "quiet" } },
         },
+        suggested: { on: { rolled_over: "quiet" } },
       },
     },
   },
-  {
-    guards: {
-      urgentDue: ({ event }) => event.type === "measured" && !event.notesFresh && event.reached === "urgent",
-      reminderDue: ({ event }) => event.type === "measured" && !event.notesFresh && event.reached === "reminder",
-      boundaryDue: ({ event }) => event.type === "measured" && event.pastTaskBoundary && event.reached === "none",
-      sentUrgent: ({ event }) => event.type === "reminded" && event.kind === "urgent",
-      sentReminder: ({ event }) => event.type === "reminded" && event.kind === "reminder",
-      sentBoundary: ({ event }) => event.type === "reminded" && event.kind === "task-boundary",
-    },
-  },
-);
+});

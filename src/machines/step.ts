@@ -43,3 +43,13 @@ export function start<Observation extends EventObject, Action extends string>(
   started.set(machine, initial);
   return initial;
 }
+
+/** Declares a machine's actions. A machine only names them, and whoever steps it performs them. */
+export function named<const Name extends string>(...names: Name[]): Record<Name, () => void> {
+  return Object.fromEntries(names.map((name) => [name, () => {}])) as Record<Name, () => void>;
+}
+
+/** The guard for a condition that its transition reads off the event, where the event has its exact type. */
+export function holds(_machine: unknown, condition: boolean): boolean {
+  return condition;
+}

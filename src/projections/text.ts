@@ -60,3 +60,7 @@ export function shortTokens(tokens: number): string {
   if (amount < 9950) return `${(amount / 1000).toFixed(1)}k`;
   return amount < 999_500 ? `${Math.round(amount / 1000)}k` : `${(amount / 1e6).toFixed(1)}M`;
 }
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,4 +1,4 @@
-import type { LedgerEvent } from "../events/schema.ts";
+import type { EventOf, LedgerEvent, RuleEvent } from "../events/schema.ts";
 
 export type Mark = "hidden" | "removed";
 
@@ -51,52 +51,52 @@ function reset(rules: Rules, ids: Set<string>): void {
   }
 }
 
-function applyToMessage(rules: Rules, event: LedgerEvent, id: string, position: number): void {
-  switch (event.type) {
-    case "hidden":
-      if (!rules.marks.has(id)) rules.marks.set(id, "hidden");
-      break;
-    case "removed":
-      rules.marks.set(id, "removed");
-      break;
-    case "unhidden":
-      if (rules.marks.get(id) === "hidden") rules.marks.delete(id);
-      rules.restoredAt.set(id, position);
-      break;
-    case "folded":
-      rules.folded.set(id, event.id);
-      break;
-    case "restored":
-      if (rules.folded.get(id) === event.id) rules.folded.delete(id);
-      rules.restoredAt.set(id, position);
-      break;
-    case "pinned":
-      rules.pinned.add(id);
-      rules.folded.delete(id);
-      break;
-    case "unpinned":
-      rules.pinned.delete(id);
-      break;
-  }
-}
+type Reducer<Type extends RuleEvent["type"]> = (rules: Rules, event: EventOf<Type>, position: number) => void;
 
-export function reduceRules(rules: Rules, event: LedgerEvent, position: number): void {
-  if (!("ids" in event)) return;
-  for (const id of event.ids) applyToMessage(rules, event, id, position);
-  switch (event.type) {
-    case "summarized":
-      rules.summaries.set(event.id, new Summary(event.ids, event.text));
-      rules.summaryCount += 1;
-      break;
-    case "folded":
-      rules.foldCount += 1;
-      break;
-    case "restored":
-      rules.summaries.delete(event.id);
-      break;
-    case "reset":
-      reset(rules, new Set(event.ids));
-      rules.resetAt = position;
-      break;
-  }
+export const RULE_REDUCERS: { [Type in RuleEvent["type"]]: Reducer<Type> } = {
+  hidden({ marks }, { ids }) {
+    for (const id of ids) if (!marks.has(id)) marks.set(id, "hidden");
+  },
+  removed({ marks }, { ids }) {
+    for (const id of ids) marks.set(id, "removed");
+  },
+  unhidden({ marks, restoredAt }, { ids }, position) {
+    for (const id of ids) {
+      if (marks.get(id) === "hidden") marks.delete(id);
+      restoredAt.set(id, position);
+    }
+  },
+  summarized(rules, { id, ids, text }) {
+    rules.summaries.set(id, new Summary(ids, text));
+    rules.summaryCount += 1;
+  },
+  folded(rules, event) {
+    const { folded } = rules;
+    for (const id of event.ids) folded.set(id, event.id);
+    rules.foldCount += 1;
+  },
+  restored({ folded, summaries, restoredAt }, event, position) {
+    summaries.delete(event.id);
+    for (const id of event.ids) {
+      if (folded.get(id) === event.id) folded.delete(id);
+      restoredAt.set(id, position);
+    }
+  },
+  pinned({ pinned, folded }, { ids }) {
+    for (const id of ids) {
+      pinned.add(id);
+      folded.delete(id);
+    }
+  },
+  unpinned({ pinned }, { ids }) {
+    for (const id of ids) pinned.delete(id);
+  },
+  reset(rules, { ids }, position) {
+    reset(rules, new Set(ids));
+    rules.resetAt = position;
+  },
+};
+
+export function isRuleEvent(event: LedgerEvent): event is RuleEvent {
+  return event.type in RULE_REDUCERS;
 }

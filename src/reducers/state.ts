@@ -1,7 +1,8 @@
 import { enableMapSet, produce } from "immer";
 import type { Recorded } from "../events/schema.ts";
 import { type Notes, reduceNotes } from "./notes.ts";
-import { noRules, type Rules, reduceRules } from "./rules.ts";
+import { type Quirks, reduceQuirks } from "./quirks.ts";
+import { isRuleEvent, noRules, RULE_REDUCERS, type Rules } from "./rules.ts";
 import { nameFirstWindow, reduceWindows, type Window } from "./windows.ts";
 
 enableMapSet();
@@ -13,20 +14,60 @@ export interface State {
   windows: Window[];
   /** Our tools that the user turned off. */
   toolsOff: string[];
+  /** By provider/id. */
+  quirks: Map<string, Quirks>;
 }
 
 export function initialState(): State {
-  return { rules: noRules(), notes: new Map(), windows: [], toolsOff: [] };
+  return { rules: noRules(), notes: new Map(), windows: [], toolsOff: [], quirks: new Map() };
 }
 
 /** Changes `state` in place. */
 export function apply(state: State, { event, position, timeMs }: Recorded): void {
-  if (event.type === "note_written") reduceNotes(state.notes, event, timeMs);
-  else if (event.type === "rolled_over") reduceWindows(state.windows, event, position);
-  else if (event.type === "notes_cleared") state.notes.clear();
-  else if (event.type === "window_named") nameFirstWindow(state.windows, event);
-  else if (event.type === "tools_switched") state.toolsOff = [...event.off];
-  else reduceRules(state.rules, event, position);
+  if (isRuleEvent(event)) {
+    RULE_REDUCERS[event.type](state.rules, event as never, position);
+    return;
+  }
+  switch (event.type) {
+    case "note_written":
+      reduceNotes(state.notes, event, timeMs);
+      break;
+    case "notes_cleared":
+      state.notes.clear();
+      break;
+    case "rolled_over":
+      reduceWindows(state.windows, event, position);
+      break;
+    case "window_named":
+      nameFirstWindow(state.windows, event);
+      break;
+    case "tools_switched":
+      state.toolsOff = [...event.off];
+      break;
+    case "refused":
+      reduceQuirks(state.quirks, event);
+      break;
+    // These move a machine.
+    case "noticed":
+    case "rearmed":
+    case "reminded":
+    case "checkpoint_requested":
+    case "writes_settled":
+    // These change the messages themselves, which the branch holds.
+    case "sealed":
+    case "anchored":
+    case "carried":
+    case "trimmed":
+    case "altered":
+    case "checkpoint_withdrawn":
+    // These only mark a moment.
+    case "roles_listed":
+    case "listed":
+    case "rollover_failed":
+      break;
+    default:
+      event satisfies never;
+  }
 }
 
 /** One `produce` for the batch: one for each event would copy the maps each time. */

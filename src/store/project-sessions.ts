@@ -1,8 +1,7 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import type { SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
-import { HISTORY, LEDGER_TYPE, MANAGE_CONTEXT } from "../events/names.ts";
-import { type CellDetails, EXEC, WAIT } from "../interop/pcc/cells.ts";
+import { EXEC, HISTORY, LEDGER_TYPE, MANAGE_CONTEXT, WAIT } from "../events/names.ts";
 import { withArchives } from "../projections/recall/history.ts";
 import { type Branch, savedMessage, type Translator } from "../projections/session/branch.ts";
 import { Ledger } from "../projections/session/ledger.ts";
@@ -39,7 +38,7 @@ function quotingCellResults({ entries }: Branch, hidesAny: boolean): string[] {
         .map(({ id }) => id);
     }
     if (message?.role !== "toolResult" || (message.toolName !== EXEC && message.toolName !== WAIT)) continue;
-    const cellId = (message.details as CellDetails | undefined)?.cellId;
+    const cellId = (message.details as { cellId?: unknown } | undefined)?.cellId;
     const quotes = message.toolName === EXEC ? calls.includes(message.toolCallId) : cells.has(cellId);
     if (quotes) cells.add(cellId);
     if (quotes || (hidesAny && cells.size > 0)) ids.push(entry.id);

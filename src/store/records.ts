@@ -4,7 +4,25 @@ import { isAbsolute } from "node:path";
 import type { Database } from "better-sqlite3";
 import type { Note } from "../reducers/notes.ts";
 import { termsTable } from "./schema.ts";
-import type { CachedResponse, StoreCounts } from "./store.ts";
+
+export interface StoreCounts {
+  sessions: number;
+  notes: number;
+  cachedResponses: number;
+  indexedItems: number;
+  bytes: number;
+}
+
+export interface CachedResponse {
+  sessionId: string;
+  queryKey: string;
+  queryJson: string;
+  source: string;
+  encoding: string;
+  bytes: Uint8Array;
+  fetchedAtMs: number;
+  coverage: "complete" | "partial" | "unknown";
+}
 
 export interface SessionRef {
   id: string;

@@ -1,23 +1,5 @@
 import type { RankedIndex } from "./ranked-index.ts";
-
-export interface StoreCounts {
-  sessions: number;
-  notes: number;
-  cachedResponses: number;
-  indexedItems: number;
-  bytes: number;
-}
-
-export interface CachedResponse {
-  sessionId: string;
-  queryKey: string;
-  queryJson: string;
-  source: string;
-  encoding: string;
-  bytes: Uint8Array;
-  fetchedAtMs: number;
-  coverage: "complete" | "partial" | "unknown";
-}
+import type { CachedResponse, StoreCounts } from "./records.ts";
 
 /** `ledger.sqlite`. Every method rejects, with the cause, when the database cannot be used. */
 export interface Store {

@@ -3,12 +3,15 @@ import { oneLine } from "../projections/text.ts";
 import type { Operations, WorkerReply, WorkerRequest } from "./worker-main.ts";
 
 const MAX_CAUSE_CHARS = 300;
+/** A program that embeds Pi disposes of a session with no event, so the thread cannot wait to be told. */
+const IDLE_MS = 3000;
 
-/** The worker, from Pi's thread. It starts at the first call, and again after a crash. */
+/** The worker, from Pi's thread. It starts at the first call, and again after a pause or a crash. */
 export class StoreWorker {
   readonly #path: string;
   readonly #pending = new Map<number, (reply: WorkerReply) => void>();
   #worker: Worker | undefined;
+  #idleTimer: NodeJS.Timeout | undefined;
   #lastId = 0;
   #closed = false;
 
@@ -23,6 +26,7 @@ export class StoreWorker {
   ): Promise<Awaited<ReturnType<Operations[Name]>>> {
     if (this.#closed) throw this.failure("the session has ended");
     const id = ++this.#lastId;
+    clearTimeout(this.#idleTimer);
     this.#worker ??= this.#start();
     this.#worker.postMessage({ id, name, args } satisfies WorkerRequest);
     const { value, error } = await new Promise<WorkerReply>((resolve) => this.#pending.set(id, resolve));
@@ -37,7 +41,13 @@ export class StoreWorker {
   /** Resolves when the thread has let go of the database. */
   async close(): Promise<void> {
     this.#closed = true;
+    await this.#stop();
+  }
+
+  async #stop(): Promise<void> {
+    clearTimeout(this.#idleTimer);
     const worker = this.#worker;
+    this.#worker = undefined;
     worker?.postMessage("close" satisfies WorkerRequest);
     if (worker) await new Promise((resolve) => worker.once("exit", resolve));
   }
@@ -49,11 +59,14 @@ export class StoreWorker {
     worker.on("message", (reply: WorkerReply) => {
       this.#pending.get(reply.id)?.(reply);
       this.#pending.delete(reply.id);
+      if (this.#pending.size === 0) this.#idleTimer = setTimeout(() => this.#stop(), IDLE_MS).unref();
     });
     worker.on("error", (cause: Error) => {
       error = cause.message;
     });
     worker.on("exit", () => {
+      // Calls that came after it was told to stop belong to its successor.
+      if (this.#worker && this.#worker !== worker) return;
       this.#worker = undefined;
       for (const [id, settle] of this.#pending) settle({ id, error });
       this.#pending.clear();

@@ -21,22 +21,10 @@ export interface Call {
   progress(text: string): void;
 }
 
-/** Places to look before this session's own branch, such as another agent. The first to answer wins. */
+/** Where to look before this session's own branch, such as in another agent. Undefined means here after all. */
 export interface Sources {
-  notes: ((request: NotesRequest, call: Call) => Promise<Answer | undefined>)[];
-  history: ((request: HistoryRequest, call: Call) => Promise<Answer | undefined>)[];
-}
-
-export async function firstAnswer<Request>(
-  sources: readonly ((request: Request, call: Call) => Promise<Answer | undefined>)[],
-  request: Request,
-  call: Call,
-): Promise<Answer | undefined> {
-  for (const source of sources) {
-    const answer = await source(request, call);
-    if (answer) return answer;
-  }
-  return undefined;
+  notes(request: NotesRequest, call: Call): Promise<Answer | undefined>;
+  history(request: HistoryRequest, call: Call): Promise<Answer | undefined>;
 }
 
 export function toolResult({ value, details = {}, images = [] }: Answer): AgentToolResult<unknown> {

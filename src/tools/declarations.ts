@@ -1,32 +1,16 @@
 // What Pi and the model are told of the five tools. What the tools do is loaded when they are needed.
 
-import type { AgentToolResult, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { AgentToolResult, ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TSchema } from "@sinclair/typebox";
 import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
 import { Type } from "../events/typebox.ts";
-import { deferred } from "../host/lazily.ts";
-import type { Runtime } from "../host/runtime.ts";
+import type { Peers } from "../host/ports.ts";
+import type { Preferences } from "../host/preferences.ts";
 import type { Settings } from "../host/settings.ts";
-import type { Parts } from "../parts.ts";
+import { IS_FULL_HOST } from "../pi.ts";
+import { ACTIONS } from "./actions.ts";
 import type { Call } from "./answers.ts";
-import type * as History from "./history.ts";
-import type * as ManageContext from "./manage-context.ts";
-import type * as Notes from "./notes.ts";
-import type * as WindowTools from "./window-tools.ts";
-
-const manageContext = deferred<typeof ManageContext>(() => require("./manage-context.ts"));
-const notes = deferred<typeof Notes>(() => require("./notes.ts"));
-const history = deferred<typeof History>(() => require("./history.ts"));
-const windowTools = deferred<typeof WindowTools>(() => require("./window-tools.ts"));
-
-const ACTIONS = {
-  manage: ["list", "stats", "hide", "unhide", "remove", "summarize", "fold", "pin", "unpin", "restore", "reset"],
-  notes: ["write", "append", "read", "list", "search"],
-  history: ["list_windows", "list", "search", "read"],
-} as const;
-
-/** A tool's grammar has a schema for each action that is declared here, and for no other. */
-export type ActionSchemas<Tool extends keyof typeof ACTIONS> = Record<(typeof ACTIONS)[Tool][number], TSchema>;
+import type { ToolCalls } from "./calls.ts";
 
 const text = Type.String();
 const integer = Type.Integer();
@@ -66,7 +50,7 @@ function callOf(
   return { id, ctx, signal, progress: (text) => onUpdate?.({ content: [{ type: "text", text }], details: {} }) };
 }
 
-export function manageContextTool(runtime: Runtime): ToolDefinition {
+function manageContextTool(calls: ToolCalls): ToolDefinition {
   return {
     name: MANAGE_CONTEXT,
     label: "Manage context",
@@ -81,8 +65,8 @@ export function manageContextTool(runtime: Runtime): ToolDefinition {
     }),
     // Calls in one reply then act in the order written, and a summary never races a hide of its sources.
     executionMode: "sequential",
-    prepareArguments: (raw) => manageContext().parseManageRequest(raw),
-    execute: (id, raw, ...rest) => manageContext().callManageContext(runtime, raw, callOf(id, ...rest)),
+    prepareArguments: (raw) => calls.parseManage(raw),
+    execute: (id, raw, ...rest) => calls.manage(raw, callOf(id, ...rest)),
   };
 }
 
@@ -99,8 +83,7 @@ function notesOutput(settings: Settings): TSchema {
   });
 }
 
-export function notesTool(parts: Parts): ToolDefinition {
-  const { runtime } = parts;
+export function notesTool(calls: ToolCalls, settings: Settings): ToolDefinition {
   return {
     name: NOTES,
     label: "Notes",
@@ -113,12 +96,12 @@ export function notesTool(parts: Parts): ToolDefinition {
       query: text,
       start_line: integer,
       stop_line: integer,
-      ...scopeParameters(runtime.settings),
+      ...scopeParameters(settings),
     }),
-    outputSchema: notesOutput(runtime.settings),
+    outputSchema: notesOutput(settings),
     executionMode: "sequential",
-    prepareArguments: (raw) => notes().parseNotesRequest(runtime, raw) ?? {},
-    execute: (id, raw, ...rest) => notes().callNotes(parts, raw, callOf(id, ...rest)),
+    prepareArguments: (raw) => calls.parseNotes(raw),
+    execute: (id, raw, ...rest) => calls.notes(raw, callOf(id, ...rest)),
   };
 }
 
@@ -139,9 +122,8 @@ function historyOutput(settings: Settings): TSchema {
   });
 }
 
-export function historyTool(parts: Parts, hasPeers = false): ToolDefinition {
-  const { runtime } = parts;
-  const search = runtime.settings.rankedHistorySearch
+export function historyTool(calls: ToolCalls, settings: Settings, hasPeers = false): ToolDefinition {
+  const search = settings.rankedHistorySearch
     ? "search ranks past windows' user messages and replies by words; with role tool or a live window_id it takes exact text"
     : "search takes exact text";
   return {
@@ -158,39 +140,15 @@ export function historyTool(parts: Parts, hasPeers = false): ToolDefinition {
       offset: integer,
       offset_chars: integer,
       ...(hasPeers && { agent_name: text }),
-      ...scopeParameters(runtime.settings),
+      ...scopeParameters(settings),
     }),
-    outputSchema: historyOutput(runtime.settings),
-    prepareArguments: (raw) => history().parseHistoryRequest(runtime, raw) ?? {},
-    execute: (id, raw, ...rest) => history().callHistory(parts, raw, callOf(id, ...rest)),
+    outputSchema: historyOutput(settings),
+    prepareArguments: (raw) => calls.parseHistory(raw),
+    execute: (id, raw, ...rest) => calls.history(raw, callOf(id, ...rest)),
   };
 }
 
-/** `notes` and `history` declare only what the settings and links allow, so they are offered again when those change. */
-export function offerRecallTools(parts: Parts): void {
-  const { runtime, offer } = parts;
-  const { pi } = runtime;
-  let hasPeers = false;
-  const declared = (): string =>
-    `${runtime.settings.projectHistory} ${runtime.settings.rankedHistorySearch} ${hasPeers}`;
-  let offered: string;
-  const offerBoth = (): void => {
-    offered = declared();
-    offer(notesTool(parts));
-    offer(historyTool(parts, hasPeers));
-  };
-  offerBoth();
-  runtime.settingsListeners.push((ctx) => {
-    hasPeers = runtime.hasPeers(ctx);
-    if (declared() === offered) return;
-    // Registering makes Pi switch on every tool that --tools names, also one that was switched off since.
-    const active = pi.getActiveTools();
-    offerBoth();
-    pi.setActiveTools(active);
-  });
-}
-
-export function newContextTool({ runtime, windows }: Parts): ToolDefinition {
+function newContextTool(calls: ToolCalls): ToolDefinition {
   return {
     name: NEW_CONTEXT,
     label: "New context",
@@ -200,12 +158,12 @@ export function newContextTool({ runtime, windows }: Parts): ToolDefinition {
     outputSchema: Type.Object({ started: flag, message: text }),
     executionMode: "sequential",
     exposure: "model-only",
-    prepareArguments: (raw) => windowTools().parseRole(raw),
-    execute: async (_id, raw, _signal, _onUpdate, ctx) => windowTools().requestWindow(runtime, windows(), raw, ctx),
+    prepareArguments: (raw) => calls.parseRole(raw),
+    execute: (id, raw, ...rest) => calls.newContext(raw, callOf(id, ...rest)),
   };
 }
 
-export function contextRemainingTool(runtime: Runtime): ToolDefinition {
+function contextRemainingTool(calls: ToolCalls): ToolDefinition {
   const amount = Type.Union([Type.Number(), Type.Null()]);
   return {
     name: CONTEXT_REMAINING,
@@ -213,6 +171,36 @@ export function contextRemainingTool(runtime: Runtime): ToolDefinition {
     description: "Tokens left in this context window.",
     parameters: Type.Object({}),
     outputSchema: Type.Object({ contextWindow: amount, remainingTokens: amount, remainingPercent: amount }),
-    execute: async (_id, _raw, _signal, _onUpdate, ctx) => windowTools().reportRemaining(runtime, ctx),
+    execute: (id, raw, ...rest) => calls.remaining(raw, callOf(id, ...rest)),
   };
+}
+
+/** `notes` and `history` declare only what the settings and links allow, so they are offered again when those change. */
+export function declareTools(
+  pi: ExtensionAPI,
+  preferences: Preferences,
+  calls: ToolCalls,
+  peers: Pick<Peers, "exist">,
+  offer: (tool: ToolDefinition) => void,
+): void {
+  let hasPeers = false;
+  const shape = (): string =>
+    `${preferences.settings.projectHistory} ${preferences.settings.rankedHistorySearch} ${hasPeers}`;
+  const offerRecall = (): string => {
+    offer(notesTool(calls, preferences.settings));
+    offer(historyTool(calls, preferences.settings, hasPeers));
+    return shape();
+  };
+  offer(manageContextTool(calls));
+  let offered = offerRecall();
+  if (IS_FULL_HOST) offer(newContextTool(calls));
+  offer(contextRemainingTool(calls));
+  preferences.onReload((ctx) => {
+    hasPeers = (IS_FULL_HOST && preferences.settings.shareSubagentContext) || peers.exist(ctx);
+    if (shape() === offered) return;
+    // Registering makes Pi switch on every tool that --tools names, also one that was switched off since.
+    const active = pi.getActiveTools();
+    offered = offerRecall();
+    pi.setActiveTools(active);
+  });
 }

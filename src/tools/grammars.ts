@@ -1,8 +1,8 @@
 import type { TInteger } from "@sinclair/typebox";
 import { HISTORY, NOTES } from "../events/names.ts";
 import { oneOf, Type } from "../events/typebox.ts";
+import type { ActionSchemas } from "./actions.ts";
 import type { RequestOf, ToolGrammar } from "./arguments.ts";
-import type { ActionSchemas } from "./declarations.ts";
 
 const MAX_QUERY_CHARS = 2000;
 

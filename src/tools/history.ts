@@ -1,19 +1,16 @@
 import type { AgentToolResult } from "@earendil-works/pi-coding-agent";
-import { deferred } from "../host/lazily.ts";
-import type { Runtime } from "../host/runtime.ts";
+import type { Journal } from "../host/journal.ts";
 import type { Settings } from "../host/settings.ts";
-import type { Parts } from "../parts.ts";
 import { listItems, listWindows, readItem, searchItems } from "../projections/recall/history.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { type Answer, type Call, firstAnswer, requireSelf, toolResult } from "./answers.ts";
+import type { ProjectSessions } from "../store/project-sessions.ts";
+import type { Store } from "../store/store.ts";
+import { type Answer, type Call, requireSelf, type Sources, toolResult } from "./answers.ts";
 import { helpOf } from "./arguments.ts";
 import { HISTORY_GRAMMAR, type HistoryRequest } from "./grammars.ts";
-import type * as Project from "./project-history.ts";
-import type * as Ranked from "./ranked-search.ts";
+import { queryProjectHistory } from "./project-history.ts";
+import { searchRanked } from "./ranked-search.ts";
 import { parseScoped, type Scope, withScope } from "./scope.ts";
-
-const ranked = deferred<typeof Ranked>(() => require("./ranked-search.ts"));
-const project = deferred<typeof Project>(() => require("./project-history.ts"));
 
 const LITERAL = "Search tries the exact case first";
 const RANKED =
@@ -47,20 +44,31 @@ export function queryHistory(ledger: Ledger, request: HistoryRequest): Answer {
 }
 
 /** Throws an error that names the bad field. Undefined is a call for help. */
-export function parseHistoryRequest({ settings }: Runtime, raw: unknown): (HistoryRequest & Scope) | undefined {
+export function parseHistoryRequest(settings: Settings, raw: unknown): (HistoryRequest & Scope) | undefined {
   return parseScoped(HISTORY_GRAMMAR, raw, settings.projectHistory);
 }
 
-export async function callHistory(parts: Parts, raw: unknown, call: Call): Promise<AgentToolResult<unknown>> {
-  const { runtime, sources, store } = parts;
-  const request = parseHistoryRequest(runtime, raw);
-  if (!request) return toolResult({ value: help(runtime.settings) });
-  if (request.scope === "project") return toolResult(await project().queryProjectHistory(runtime, request, call));
-  const answer = await firstAnswer(sources.history, request, call);
+interface Needs {
+  journal: Journal;
+  store(): Store;
+  sources: Sources;
+  project: ProjectSessions;
+}
+
+export async function callHistory(
+  { journal, store, sources, project }: Needs,
+  settings: Settings,
+  raw: unknown,
+  call: Call,
+): Promise<AgentToolResult<unknown>> {
+  const request = parseHistoryRequest(settings, raw);
+  if (!request) return toolResult({ value: help(settings) });
+  if (request.scope === "project") return toolResult(await queryProjectHistory(project, request, call));
+  const answer = await sources.history(request, call);
   if (answer) return toolResult(answer);
   requireSelf(call.ctx, request.agent_name);
-  const ledger = runtime.ledger(call.ctx);
-  if (request.action === "search" && runtime.settings.rankedHistorySearch)
-    return toolResult({ value: await ranked().searchRanked(store(), ledger, request, call) });
+  const ledger = journal.read(call.ctx);
+  if (request.action === "search" && settings.rankedHistorySearch)
+    return toolResult({ value: await searchRanked(store(), ledger, request, call) });
   return toolResult(queryHistory(ledger, request));
 }

@@ -6,13 +6,14 @@ import { acceptSummary, planSummary } from "../decisions/summarize.ts";
 import { MANAGE_CONTEXT } from "../events/names.ts";
 import type { Actor } from "../events/schema.ts";
 import { Type } from "../events/typebox.ts";
-import { messageOf } from "../host/config-file.ts";
-import type { Runtime } from "../host/runtime.ts";
+import { canSummarize, type FactsOf } from "../host/facts.ts";
+import type { Journal } from "../host/journal.ts";
 import { nameOf, requestSummary } from "../host/summarizer.ts";
 import { IS_FULL_HOST } from "../pi.ts";
+import { messageOf } from "../projections/text.ts";
+import { type ActionSchemas, CHANGES, type ChangeAction } from "./actions.ts";
 import type { Call } from "./answers.ts";
 import { argumentObject, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
-import type { ActionSchemas } from "./declarations.ts";
 import { changeReport, listReport, type Report, statsReport } from "./manage-reports.ts";
 
 const ranged = Type.Object({ range: Type.Optional(Type.String()) });
@@ -20,14 +21,11 @@ const ranged = Type.Object({ range: Type.Optional(Type.String()) });
 const ACTIONS = {
   list: Type.Object({ limit: Type.Integer({ minimum: 1, default: 25, ceiling: 2000 }) }),
   stats: Type.Object({}),
-  hide: ranged,
-  unhide: ranged,
-  remove: ranged,
+  ...(Object.fromEntries(Object.keys(CHANGES).map((action) => [action, ranged])) as Record<
+    ChangeAction,
+    typeof ranged
+  >),
   summarize: Type.Object({ ...ranged.properties, model: Type.Optional(Type.String()) }),
-  fold: ranged,
-  pin: ranged,
-  unpin: ranged,
-  restore: ranged,
   reset: Type.Object({}),
 } satisfies ActionSchemas<"manage">;
 
@@ -66,8 +64,12 @@ export function parseManageRequest(raw: unknown): ManageRequest {
   return request;
 }
 
-interface Invocation {
-  runtime: Runtime;
+interface Needs {
+  journal: Journal;
+  factsOf: FactsOf;
+}
+
+interface Invocation extends Needs {
   ctx: ExtensionContext;
   by: Actor;
   signal?: AbortSignal;
@@ -76,10 +78,10 @@ interface Invocation {
 type Result = Pick<ManageOutcome, "billed"> & { report: Report | Refusal };
 
 async function summarize(
-  { runtime, ctx, by, signal }: Invocation,
+  { journal, ctx, by, signal }: Invocation,
   request: { range?: string; model?: string },
 ): Promise<Result> {
-  if (!runtime.canSummarize(ctx)) {
+  if (!canSummarize(ctx)) {
     return {
       report: refuse(
         "unsupported",
@@ -87,31 +89,31 @@ async function summarize(
       ),
     };
   }
-  const plan = planSummary(runtime.ledger(ctx), by, request.range);
+  const plan = planSummary(journal.read(ctx), by, request.range);
   if (isRefusal(plan)) return { report: plan };
   const { outcome, model, usage } = await requestSummary(ctx, plan, request.model, signal);
   const billed = model && usage && { model, usage };
   if (isRefusal(outcome)) return { report: outcome, billed };
-  const event = acceptSummary(runtime.ledger(ctx), plan, { by, text: outcome.text, model: model ? nameOf(model) : "" });
+  const event = acceptSummary(journal.read(ctx), plan, { by, text: outcome.text, model: model ? nameOf(model) : "" });
   if (isRefusal(event)) return { report: event, billed };
   const change = { event, selection: plan.selection, changed: plan.sources };
-  return { report: changeReport(runtime.journal.append(ctx, event), "summarize", change), billed };
+  return { report: changeReport(journal.append(ctx, event), "summarize", change), billed };
 }
 
 async function perform(invocation: Invocation, request: ManageRequest): Promise<Result> {
   if (request.action === "summarize") return summarize(invocation, request);
-  const { runtime, ctx, by } = invocation;
-  const ledger = runtime.ledger(ctx);
-  const facts = runtime.facts(ctx);
+  const { journal, factsOf, ctx, by } = invocation;
+  const ledger = journal.read(ctx);
+  const facts = factsOf(ctx);
   if (request.action === "stats") return { report: statsReport(ledger, facts) };
   if (request.action === "list") {
-    const situation = { canFold: facts.historyAvailable, canSummarize: runtime.canSummarize(ctx) };
+    const situation = { canFold: facts.historyAvailable, canSummarize: canSummarize(ctx) };
     return { report: listReport(ledger, facts, situation, request.limit) };
   }
   const change = decideRule(ledger, { ...request, by }, facts);
   if (isRefusal(change)) return { report: change };
   return {
-    report: changeReport(change.event ? runtime.journal.append(ctx, change.event) : ledger, request.action, change),
+    report: changeReport(change.event ? journal.append(ctx, change.event) : ledger, request.action, change),
   };
 }
 
@@ -129,12 +131,12 @@ export async function manageContext(invocation: Invocation, request: ManageReque
 }
 
 export async function callManageContext(
-  runtime: Runtime,
+  needs: Needs,
   raw: unknown,
   { ctx, signal }: Call,
 ): Promise<AgentToolResult<unknown>> {
   const request = parseManageRequest(raw);
-  const { ok, text, details, billed } = await manageContext({ runtime, ctx, by: "agent", signal }, request);
+  const { ok, text, details, billed } = await manageContext({ ...needs, ctx, by: "agent", signal }, request);
   // Other hosts mark a result as an error only when the tool throws.
   if (!ok && !IS_FULL_HOST) throw new Error(text);
   return {

@@ -1,12 +1,13 @@
 import { candidateLines, largestCandidates, type Situation } from "../decisions/candidates.ts";
 import type { Facts } from "../decisions/facts.ts";
-import type { Change, RuleAction } from "../decisions/manage.ts";
+import type { Change } from "../decisions/manage.ts";
 import { countRules, rangeOf, rowOf } from "../projections/recall/listing.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { savingsOf, savingWords } from "../projections/session/savings.ts";
 import { growthOf, measure } from "../projections/session/usage.ts";
 import { savedTokens, type View } from "../projections/session/view.ts";
 import { clip, count, formatNumber, sum } from "../projections/text.ts";
+import { CHANGES, type ChangeAction } from "./actions.ts";
 
 export interface Report {
   text: string;
@@ -60,20 +61,6 @@ export function statsReport(ledger: Ledger, facts: Facts): Report {
   };
 }
 
-const VERBS: Record<RuleAction | "summarize", string> = {
-  hide: "Hid",
-  unhide: "Unhid",
-  remove: "Removed",
-  summarize: "Summarized",
-  fold: "Folded",
-  pin: "Pinned",
-  unpin: "Unpinned",
-  restore: "Restored",
-  reset: "Cleared every rule on",
-};
-
-type ChangeAction = keyof typeof VERBS;
-
 function messagesIn(units: Change["changed"]): number {
   return sum(units, (unit) => unit.items.length);
 }
@@ -93,7 +80,7 @@ function sentencesOf(action: ChangeAction, { event, selection, changed }: Change
   const growth = growthOf(event);
   const range = changed.length > 0 ? ` (${clip(rangeOf(changed), MAX_RANGE_SHOWN)})` : "";
   return [
-    `${VERBS[action]} ${count(messagesIn(changed), "message")}${range}.`,
+    `${CHANGES[action].done} ${count(messagesIn(changed), "message")}${range}.`,
     selection &&
       closed > selection.asked &&
       `The selection was extended from ${selection.asked} to ${closed} messages, to keep tool calls paired with their results.`,

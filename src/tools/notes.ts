@@ -1,24 +1,19 @@
 import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { decideNoteWrite, parseNotePath } from "../decisions/note-write.ts";
+import { decideNoteWrite } from "../decisions/note-write.ts";
 import { NEW_CONTEXT } from "../events/names.ts";
-import { deferred } from "../host/lazily.ts";
-import type { Runtime } from "../host/runtime.ts";
+import type { FactsOf } from "../host/facts.ts";
+import type { Journal } from "../host/journal.ts";
 import type { Settings } from "../host/settings.ts";
-import type { Parts } from "../parts.ts";
-import { absolutePath, listNotes, PAGE_CHARS, ROOT_AGENT, readNote, searchNotes } from "../projections/recall/notes.ts";
+import { absolutePath, PAGE_CHARS, ROOT_AGENT } from "../projections/recall/notes.ts";
 import { callsBefore } from "../projections/session/observations.ts";
 import { CHARS_PER_TOKEN } from "../projections/text.ts";
-import type { Notes } from "../reducers/notes.ts";
-import { type Answer, accepted, type Call, firstAnswer, requireSelf, toolResult } from "./answers.ts";
+import type { ProjectSessions } from "../store/project-sessions.ts";
+import { type Answer, accepted, type Call, requireSelf, type Sources, toolResult } from "./answers.ts";
 import { helpOf } from "./arguments.ts";
 import { NOTES_GRAMMAR, type NotesRequest } from "./grammars.ts";
-import type * as Project from "./project-notes.ts";
+import { isWrite, type NotesWrite, queryNotes, targetOf } from "./note-queries.ts";
+import { queryProjectNotes } from "./project-notes.ts";
 import { parseScoped, type Scope, withScope } from "./scope.ts";
-
-export type NotesWrite = Extract<NotesRequest, { text: string }>;
-export type NotesRead = Exclude<NotesRequest, NotesWrite>;
-
-const project = deferred<typeof Project>(() => require("./project-notes.ts"));
 
 function help({ projectHistory }: Settings): object {
   return {
@@ -29,29 +24,9 @@ function help({ projectHistory }: Settings): object {
   };
 }
 
-export function isWrite(request: NotesRequest): request is NotesWrite {
-  return request.action === "write" || request.action === "append";
-}
-
-/** Throws on a bad path. */
-export function targetOf(request: NotesRequest): { agent?: string; path: string } {
-  return accepted(
-    parseNotePath(request.path ?? "", request.action === "list" || request.action === "search" ? "prefix" : "note"),
-  );
-}
-
-/** Answers from any agent's notes; `agent` is the name that the results give them. */
-export function queryNotes(notes: Notes, agent: string, request: NotesRead, pageChars = PAGE_CHARS): object {
-  const { path } = targetOf(request);
-  if (request.action === "read") return readNote(notes, agent, { ...request, path }, pageChars);
-  return request.action === "list"
-    ? listNotes(notes, agent, { ...request, prefix: path })
-    : searchNotes(notes, agent, { ...request, prefix: path });
-}
-
 /** Writes to this session's notes. A `foreign` write comes from another agent, and is no checkpoint of ours. */
 export function writeNote(
-  runtime: Runtime,
+  journal: Journal,
   ctx: ExtensionContext,
   agent: string,
   request: NotesWrite,
@@ -59,46 +34,54 @@ export function writeNote(
 ): Answer {
   const { path } = targetOf(request);
   const write = { path, mode: request.action, text: request.text, ...(foreign && { foreign }) };
-  runtime.journal.append(ctx, accepted(decideNoteWrite(runtime.ledger(ctx).state.notes, write)));
+  journal.append(ctx, accepted(decideNoteWrite(journal.read(ctx).state.notes, write)));
   return {
     value: { file: { path: absolutePath(agent, path) } },
     details: { notesCompaction: { protocol: 1, saved: true } },
   };
 }
 
-function answerLocally(runtime: Runtime, ctx: ExtensionContext, request: NotesRequest): Answer {
+interface Needs {
+  journal: Journal;
+  factsOf: FactsOf;
+  sources: Sources;
+  project: ProjectSessions;
+}
+
+function answerLocally({ journal, factsOf }: Needs, ctx: ExtensionContext, request: NotesRequest): Answer {
   requireSelf(ctx, targetOf(request).agent);
-  if (isWrite(request)) return writeNote(runtime, ctx, ROOT_AGENT, request);
+  if (isWrite(request)) return writeNote(journal, ctx, ROOT_AGENT, request);
   // One page must not overflow a small window.
-  const pageChars = Math.min(PAGE_CHARS, Math.floor((runtime.facts(ctx).limits.budget / 8) * CHARS_PER_TOKEN));
-  return { value: queryNotes(runtime.ledger(ctx).state.notes, ROOT_AGENT, request, pageChars) };
+  const pageChars = Math.min(PAGE_CHARS, Math.floor((factsOf(ctx).limits.budget / 8) * CHARS_PER_TOKEN));
+  return { value: queryNotes(journal.read(ctx).state.notes, ROOT_AGENT, request, pageChars) };
 }
 
 /** Pi ends a run only if every result of the batch asks it to, and `new_context` will ask when a summary is to follow. */
-function precedesSummary(runtime: Runtime, ctx: ExtensionContext): boolean {
-  const { branch } = runtime.ledger(ctx);
+function precedesSummary(journal: Journal, settings: Settings, ctx: ExtensionContext): boolean {
+  const { branch } = journal.read(ctx);
   return (
-    runtime.settings.normalCompaction &&
+    settings.normalCompaction &&
     callsBefore(branch, branch.entries.length - 1).some((call) => call.name === NEW_CONTEXT)
   );
 }
 
 /** Throws an error that names the bad field. Undefined is a call for help. */
-export function parseNotesRequest({ settings }: Runtime, raw: unknown): (NotesRequest & Scope) | undefined {
+export function parseNotesRequest(settings: Settings, raw: unknown): (NotesRequest & Scope) | undefined {
   return parseScoped(NOTES_GRAMMAR, raw, settings.projectHistory);
 }
 
 export async function callNotes(
-  { runtime, sources }: Parts,
+  needs: Needs,
+  settings: Settings,
   raw: unknown,
   call: Call,
 ): Promise<AgentToolResult<unknown>> {
-  const request = parseNotesRequest(runtime, raw);
-  if (!request) return toolResult({ value: help(runtime.settings) });
+  const request = parseNotesRequest(settings, raw);
+  if (!request) return toolResult({ value: help(settings) });
   const answer =
     request.scope === "project"
-      ? await project().queryProjectNotes(runtime, request, call)
-      : await firstAnswer(sources.notes, request, call);
-  const result = toolResult(answer ?? answerLocally(runtime, call.ctx, request));
-  return precedesSummary(runtime, call.ctx) ? { ...result, terminate: true } : result;
+      ? await queryProjectNotes(needs.project, request, call)
+      : await needs.sources.notes(request, call);
+  const result = toolResult(answer ?? answerLocally(needs, call.ctx, request));
+  return precedesSummary(needs.journal, settings, call.ctx) ? { ...result, terminate: true } : result;
 }

@@ -1,4 +1,3 @@
-import type { Runtime } from "../host/runtime.ts";
 import {
   type HistoryPage,
   listItems,
@@ -10,6 +9,7 @@ import {
 } from "../projections/recall/history.ts";
 import { type CaseChoice, OTHER_CASE } from "../projections/recall/matching.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
+import type { ProjectSessions } from "../store/project-sessions.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
 import type { HistoryRequest } from "./grammars.ts";
 import { originOf, scanProject } from "./project-scan.ts";
@@ -37,7 +37,7 @@ function* rowsOf(
 }
 
 async function findItems(
-  runtime: Runtime,
+  project: ProjectSessions,
   request: Request<"list" | "search">,
   call: Call,
   anyCase = false,
@@ -45,7 +45,7 @@ async function findItems(
   const rows: HistoryPage["items"] = [];
   // A fork repeats its parent's entries.
   const seen = new Set<string>();
-  const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
+  const outcome = await scanProject(project, call, request.session_id, async (session) => {
     if (request.action === "search" && !(await session.mayHold(request.query, call.signal, anyCase))) return false;
     const ledger = await session.ledger(call.signal);
     for (const row of rowsOf(ledger, { ...request, anyCase })) {
@@ -57,15 +57,15 @@ async function findItems(
     }
     return false;
   });
-  if (request.action === "search" && seen.size === 0 && !anyCase) return findItems(runtime, request, call, true);
+  if (request.action === "search" && seen.size === 0 && !anyCase) return findItems(project, request, call, true);
   const mode = request.action === "search" && { search_mode: "literal", ...(anyCase && rows.length > 0 && OTHER_CASE) };
   return { value: { ...pageOf(rows, request), ...mode, ...outcome } };
 }
 
-async function findWindows(runtime: Runtime, request: Request<"list_windows">, call: Call): Promise<Answer> {
+async function findWindows(project: ProjectSessions, request: Request<"list_windows">, call: Call): Promise<Answer> {
   const { limit } = request;
   const windows: object[] = [];
-  const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
+  const outcome = await scanProject(project, call, request.session_id, async (session) => {
     const ledger = await session.ledger(call.signal);
     const own = listWindows(ledger, { ...request, limit: limit + 1 }) as { windows: { window_id: string }[] };
     const { windows: starts, branch } = withArchives(ledger);
@@ -79,9 +79,9 @@ async function findWindows(runtime: Runtime, request: Request<"list_windows">, c
 }
 
 /** Ids are unique only within a session, so two different items with this one are a refusal, not a guess. */
-async function findItem(runtime: Runtime, request: Request<"read">, call: Call): Promise<Answer> {
+async function findItem(project: ProjectSessions, request: Request<"read">, call: Call): Promise<Answer> {
   const found = new Map<string, Answer & { sessionId: string }>();
-  const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
+  const outcome = await scanProject(project, call, request.session_id, async (session) => {
     if (!(await session.mayHold(request.item_id, call.signal))) return false;
     const ledger = await session.ledger(call.signal);
     const { item, images } = readItem(ledger, request);
@@ -99,8 +99,12 @@ async function findItem(runtime: Runtime, request: Request<"read">, call: Call):
   return { value: { item: null, ...first?.value, ...outcome }, images: first?.images };
 }
 
-export function queryProjectHistory(runtime: Runtime, request: HistoryRequest & Scope, call: Call): Promise<Answer> {
+export function queryProjectHistory(
+  project: ProjectSessions,
+  request: HistoryRequest & Scope,
+  call: Call,
+): Promise<Answer> {
   requireSelf(call.ctx, request.agent_name);
-  if (request.action === "read") return findItem(runtime, request, call);
-  return request.action === "list_windows" ? findWindows(runtime, request, call) : findItems(runtime, request, call);
+  if (request.action === "read") return findItem(project, request, call);
+  return request.action === "list_windows" ? findWindows(project, request, call) : findItems(project, request, call);
 }

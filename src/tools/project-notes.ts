@@ -1,18 +1,18 @@
-import type { Runtime } from "../host/runtime.ts";
 import { OTHER_CASE } from "../projections/recall/matching.ts";
 import { absolutePath, PAGE_CHARS, ROOT_AGENT } from "../projections/recall/notes.ts";
 import type { Notes } from "../reducers/notes.ts";
+import type { ProjectSessions } from "../store/project-sessions.ts";
 import { type Answer, type Call, requireSelf } from "./answers.ts";
 import type { NotesRequest } from "./grammars.ts";
-import { isWrite, type NotesRead, queryNotes, targetOf } from "./notes.ts";
+import { isWrite, type NotesRead, queryNotes, targetOf } from "./note-queries.ts";
 import { originOf, scanProject } from "./project-scan.ts";
 import type { Scope } from "./scope.ts";
 
 /** Many sessions have a `plan.md`: without a `session_id`, the newest session's is read. */
-async function findNote(runtime: Runtime, request: NotesRead & Scope, call: Call): Promise<Answer> {
+async function findNote(project: ProjectSessions, request: NotesRead & Scope, call: Call): Promise<Answer> {
   const { path } = targetOf(request);
   let file: object | null = null;
-  const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
+  const outcome = await scanProject(project, call, request.session_id, async (session) => {
     const notes = await session.notes(call.signal);
     const note = notes.get(path);
     if (!note) return false;
@@ -37,7 +37,7 @@ function notSeenYet(notes: Notes, seen: Map<string, string>): Notes {
 }
 
 async function findNotes(
-  runtime: Runtime,
+  project: ProjectSessions,
   request: Exclude<NotesRead, { action: "read" }> & Scope,
   call: Call,
   anyCase = false,
@@ -47,7 +47,7 @@ async function findNotes(
   const seen = new Map<string, string>();
   let chars = 0;
   let truncated = false;
-  const outcome = await scanProject(runtime, call, request.session_id, async (session) => {
+  const outcome = await scanProject(project, call, request.session_id, async (session) => {
     const notes = notSeenYet(await session.notes(call.signal), seen);
     const page = queryNotes(notes, ROOT_AGENT, query) as { files: { path: string }[]; truncated?: true };
     for (const file of page.files) {
@@ -60,13 +60,17 @@ async function findNotes(
     truncated = page.truncated ?? false;
     return truncated;
   });
-  if (request.action === "search" && files.length === 0 && !anyCase) return findNotes(runtime, request, call, true);
+  if (request.action === "search" && files.length === 0 && !anyCase) return findNotes(project, request, call, true);
   const hint = anyCase && files.length > 0 && OTHER_CASE;
   return { value: { files, ...(truncated ? { truncated } : {}), ...hint, ...outcome } };
 }
 
-export function queryProjectNotes(runtime: Runtime, request: NotesRequest & Scope, call: Call): Promise<Answer> {
+export function queryProjectNotes(
+  project: ProjectSessions,
+  request: NotesRequest & Scope,
+  call: Call,
+): Promise<Answer> {
   if (isWrite(request)) throw new Error("Other sessions are read-only. Leave out scope to write your own note.");
   requireSelf(call.ctx, targetOf(request).agent);
-  return request.action === "read" ? findNote(runtime, request, call) : findNotes(runtime, request, call);
+  return request.action === "read" ? findNote(project, request, call) : findNotes(project, request, call);
 }

@@ -1,14 +1,10 @@
-import { messageOf } from "../host/config-file.ts";
-import type { Runtime } from "../host/runtime.ts";
-import { clip, count, oneLine } from "../projections/text.ts";
-import { type ProjectSession, ProjectSessions } from "../store/project-sessions.ts";
+import { clip, count, messageOf, oneLine } from "../projections/text.ts";
+import type { ProjectSession, ProjectSessions } from "../store/project-sessions.ts";
 import { defaultSessionDir } from "../store/saved-session.ts";
 import type { Call } from "./answers.ts";
 
 const MAX_WARNINGS = 3;
 const PROGRESS_EVERY_MS = 250;
-
-const sessionsOf = new WeakMap<Runtime, ProjectSessions>();
 
 /** What a hit says of where and when it is from. */
 export function originOf(session: ProjectSession, time: number | string | undefined): object {
@@ -21,13 +17,11 @@ export function originOf(session: ProjectSession, time: number | string | undefi
  * costs only a warning.
  */
 export async function scanProject(
-  runtime: Runtime,
+  known: ProjectSessions,
   { ctx, signal, progress }: Call,
   sessionId: string | undefined,
   visit: (session: ProjectSession) => Promise<boolean>,
 ): Promise<{ warnings?: string[] }> {
-  const known = sessionsOf.get(runtime) ?? new ProjectSessions(runtime.translators);
-  sessionsOf.set(runtime, known);
   const faults: string[] = [];
   const skipped = (path: string, error: unknown): void =>
     void faults.push(oneLine(`Skipped ${path}: ${messageOf(error)}`, 400));

@@ -1,5 +1,4 @@
 import type { AgentMessage } from "../events/pi-types.ts";
-import { messageOf } from "../host/config-file.ts";
 import { sessionRefOf } from "../host/store-keeper.ts";
 import {
   describeItem,
@@ -13,7 +12,7 @@ import {
 } from "../projections/recall/history.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { blocksOf, blockText, textOf } from "../projections/session/messages.ts";
-import { formatNumber } from "../projections/text.ts";
+import { formatNumber, messageOf } from "../projections/text.ts";
 import { retiredEnd } from "../store/documents.ts";
 import type { Store } from "../store/store.ts";
 import type { Span } from "../store/terms.ts";

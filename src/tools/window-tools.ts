@@ -1,9 +1,14 @@
 import type { AgentToolResult, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Facts } from "../decisions/facts.ts";
 import { NEW_CONTEXT } from "../events/names.ts";
+import { hasEnoughHistory } from "../host/compactions.ts";
+import { type FactsOf, physicalModel } from "../host/facts.ts";
+import type { Journal } from "../host/journal.ts";
+import type { Offers } from "../host/offers.ts";
 import { resolveRole } from "../host/role-switch.ts";
-import type { Runtime } from "../host/runtime.ts";
-import type { Windows } from "../host/windows.ts";
+import type { Settings } from "../host/settings.ts";
 import type { GateAction } from "../machines/gate.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { gateOf } from "../projections/session/machines.ts";
 import { measure } from "../projections/session/usage.ts";
 import { accepted, toolResult } from "./answers.ts";
@@ -36,17 +41,18 @@ export function parseRole(raw: unknown): { role?: string } {
 }
 
 export function requestWindow(
-  runtime: Runtime,
-  windows: Windows,
+  { journal, factsOf, offers }: { journal: Journal; factsOf: FactsOf; offers: Offers },
+  { newWindowRequests, normalCompaction }: Settings,
   raw: unknown,
   ctx: ExtensionContext,
 ): AgentToolResult<unknown> {
-  const { newWindowRequests, normalCompaction } = runtime.settings;
-  if (!runtime.canRequestWindow(ctx)) throw new Error("New windows are turned off. Carry on in this one.");
+  const ledger = journal.read(ctx);
+  if (!offers.hasNewWindows(ctx)) throw new Error("New windows are turned off. Carry on in this one.");
   const { role } = parseRole(raw);
-  if (role !== undefined) accepted(resolveRole(runtime, ctx, role));
-  const enoughHistory = newWindowRequests === "unrestricted" || windows.hasEnoughHistory(ctx);
-  const [action = "refuseUnsaved"] = gateOf(runtime.ledger(ctx)).next({ type: "new_context", enoughHistory }).actions;
+  if (role !== undefined) accepted(resolveRole(offers, ctx, role));
+  const enoughHistory =
+    newWindowRequests === "unrestricted" || hasEnoughHistory(ledger, factsOf(ctx).limits.keepRecent);
+  const [action = "refuseUnsaved"] = gateOf(ledger).next({ type: "new_context", enoughHistory }).actions;
   if (REFUSALS[action]) throw new Error(REFUSALS[action]);
   const started = action === "accept";
   const result = toolResult({
@@ -56,11 +62,11 @@ export function requestWindow(
   return started && normalCompaction ? { ...result, terminate: true } : result;
 }
 
-export function reportRemaining(runtime: Runtime, ctx: ExtensionContext): AgentToolResult<unknown> {
-  if (!ctx.model?.contextWindow)
+export function reportRemaining(ledger: Ledger, { limits }: Facts, ctx: ExtensionContext): AgentToolResult<unknown> {
+  if (!physicalModel(ctx, ledger)?.contextWindow)
     return toolResult({ value: { contextWindow: null, remainingTokens: null, remainingPercent: null } });
-  const contextWindow = runtime.facts(ctx).limits.budget;
-  const remainingTokens = Math.max(0, contextWindow - measure(runtime.ledger(ctx)).tokens);
+  const contextWindow = limits.budget;
+  const remainingTokens = Math.max(0, contextWindow - measure(ledger).tokens);
   const remainingPercent = Math.round((remainingTokens * 1000) / contextWindow) / 10;
   return toolResult({ value: { contextWindow, remainingTokens, remainingPercent } });
 }

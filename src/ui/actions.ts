@@ -19,15 +19,15 @@ export function forUser(text: string): string {
 
 /** Runs one action as the user's. The decision is made before the first `await`, on the context as it is now. */
 export async function act(
-  { runtime, showStatus }: Ui,
+  { pi, journal, factsOf, showStatus }: Ui,
   ctx: ExtensionContext,
   request: ManageRequest,
   signal?: AbortSignal,
 ): Promise<Outcome> {
-  const { ok, text, billed } = await manageContext({ runtime, ctx, by: "user", signal }, request);
+  const { ok, text, billed } = await manageContext({ journal, factsOf, ctx, by: "user", signal }, request);
   if (billed) {
     const { model, usage } = billed;
-    runtime.pi.appendUsage?.({ kind: "summarize", provider: model.provider, model: model.id, usage });
+    pi.appendUsage?.({ kind: "summarize", provider: model.provider, model: model.id, usage });
   }
   showStatus(ctx);
   return { ok, text: ok ? text : forUser(text) };
@@ -35,11 +35,11 @@ export async function act(
 
 /** Remembers that the user has seen the numbers as they are now. */
 export function markListed(ui: Ui, ctx: ExtensionContext): void {
-  const { sessionId, view, branch } = ui.runtime.ledger(ctx);
+  const { sessionId, view, branch } = ui.journal.read(ctx);
   ui.listed = { sessionId, items: view.transcript.items };
   // In print mode the next command is another process, which has only the session to go by.
   if (!ctx.hasUI && view.transcript.items.length > 0 && !branch.lastEvent("listed", branch.rewrittenAt)) {
-    ui.runtime.journal.append(ctx, { type: "listed", by: "user" });
+    ui.journal.append(ctx, { type: "listed", by: "user" });
   }
 }
 

@@ -1,7 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import type { Runtime } from "../host/runtime.ts";
 import { previewOf, rangeOf, tagsOf } from "../projections/recall/listing.ts";
 import { targetOf } from "../projections/record/fold-log.ts";
 import { savingsOf, savingWords } from "../projections/session/savings.ts";
@@ -11,6 +10,7 @@ import type { View } from "../projections/session/view.ts";
 import { sum } from "../projections/text.ts";
 import { usageText } from "./status.ts";
 import { printable, shortTokens } from "./terminal.ts";
+import type { Ui } from "./ui.ts";
 
 export type Kind = "system" | "you" | "agent" | "tools" | "condensed" | "other";
 
@@ -69,9 +69,9 @@ function kindsOf(view: View, tokens: number): Overview["kinds"] {
 }
 
 /** Walks the whole branch for the savings, so it is for when the user asks. */
-export function overviewOf(runtime: Runtime, ctx: ExtensionContext): Overview {
-  const ledger = runtime.ledger(ctx);
-  const { limits } = runtime.facts(ctx);
+export function overviewOf({ journal, factsOf }: Pick<Ui, "journal" | "factsOf">, ctx: ExtensionContext): Overview {
+  const ledger = journal.read(ctx);
+  const { limits } = factsOf(ctx);
   const { tokens } = measure(ledger);
   return {
     usage: usageText(ledger, tokens, limits.budget),

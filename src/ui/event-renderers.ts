@@ -4,7 +4,7 @@ import { decode } from "../events/codec.ts";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { LedgerEvent } from "../events/schema.ts";
-import type { Runtime } from "../host/runtime.ts";
+import type { Settings } from "../host/settings.ts";
 import { textOf } from "../projections/session/messages.ts";
 import { oneLine } from "../projections/text.ts";
 import { type Caption, captionOf } from "./captions.ts";
@@ -31,13 +31,13 @@ function saveMarker(event: LedgerEvent): Caption | undefined {
 }
 
 export function entryComponent(
-  runtime: Runtime,
+  settings: Settings,
   data: unknown,
   expanded: boolean,
   theme: Theme,
 ): Component | undefined {
   const event = eventIn(data);
-  const caption = event && (captionOf(event) ?? (runtime.settings.noteSaveMarkers ? saveMarker(event) : undefined));
+  const caption = event && (captionOf(event) ?? (settings.noteSaveMarkers ? saveMarker(event) : undefined));
   return caption && captionComponent(caption, expanded, theme);
 }
 

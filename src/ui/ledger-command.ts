@@ -3,10 +3,9 @@ import { isRefusal } from "../decisions/facts.ts";
 import { parseNotePath } from "../decisions/note-write.ts";
 import { select } from "../decisions/selection.ts";
 import { MANAGE_CONTEXT } from "../events/names.ts";
-import { messageOf } from "../host/config-file.ts";
 import { BorderedLoader } from "../pi.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { clip } from "../projections/text.ts";
+import { clip, messageOf } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";
 import { act, forUser, isRenumbered, markListed, type Outcome } from "./actions.ts";
 import { numbersWidth, overviewOf, rowFor } from "./context-facts.ts";
@@ -33,8 +32,8 @@ const RENUMBERED =
   "Nothing changed: the messages have been renumbered since the last listing. Look again with /ledger.";
 
 function contextText(ui: Ui, ctx: ExtensionContext): string {
-  const { usage, kinds, saved } = overviewOf(ui.runtime, ctx);
-  const { view } = ui.runtime.ledger(ctx);
+  const { usage, kinds, saved } = overviewOf(ui, ctx);
+  const { view } = ui.journal.read(ctx);
   markListed(ui, ctx);
   const rows = view.transcript.units.map((unit) => {
     const { numbers, label, size, state, preview } = rowFor(view, unit);
@@ -45,7 +44,7 @@ function contextText(ui: Ui, ctx: ExtensionContext): string {
     `Context: ${usage} · ${saved}`,
     ...(rows.length > 0 ? [kinds.map(({ kind, tokens }) => `${kind} ${shortTokens(tokens)}`).join(" · ")] : []),
     ...(rows.length > 0 ? rows : ["No messages yet."]),
-    ...rivalWarnings(ui.runtime, ctx),
+    ...rivalWarnings(ui, ctx),
     "/ledger help lists the actions.",
   ].join("\n");
 }
@@ -89,14 +88,14 @@ function actWithLoader(ui: Ui, ctx: ExtensionContext, request: ManageRequest): P
 
 async function manage(ui: Ui, ctx: ExtensionContext, request: ManageRequest): Promise<Outcome> {
   const usesNumbers = "range" in request && request.action !== "restore" && /\d/.test(request.range ?? "");
-  if (usesNumbers && isRenumbered(ui, ui.runtime.ledger(ctx))) return { ok: false, text: RENUMBERED };
+  if (usesNumbers && isRenumbered(ui, ui.journal.read(ctx))) return { ok: false, text: RENUMBERED };
   if (request.action === "list") markListed(ui, ctx);
   return request.action === "summarize" && ctx.mode === "tui" ? actWithLoader(ui, ctx, request) : act(ui, ctx, request);
 }
 
 export async function ledgerCommand(ui: Ui, ctx: ExtensionContext, word: string, rest: string): Promise<Outcome> {
   const action = word.toLowerCase();
-  const ledger = ui.runtime.ledger(ctx);
+  const ledger = ui.journal.read(ctx);
   const read = new Map([
     ["", () => contextText(ui, ctx)],
     ["show", () => messagesText(ledger, rest)],

@@ -10,10 +10,9 @@ import type { Ui } from "./ui.ts";
 const HELP = "/notes KEY VALUE changes a setting. /notes prune forgets sessions whose file is gone.";
 
 async function notesText(ui: Ui, ctx: ExtensionContext): Promise<string> {
-  const { runtime } = ui;
-  const facts = notesFacts(runtime, ctx, await storageText(ui));
+  const facts = notesFacts(ui, ctx, await storageText(ui));
   const lines = facts.map(({ heading, text }) => heading.padEnd(LABEL_COLUMNS) + text);
-  const settings = SETTING_KEYS.map((key) => `  ${key}: ${showValue(key, runtime.settings[key])}`);
+  const settings = SETTING_KEYS.map((key) => `  ${key}: ${showValue(key, ui.preferences.settings[key])}`);
   return [...lines, `Settings, in ${settingsPath()}:`, ...settings, HELP].join("\n");
 }
 
@@ -34,6 +33,6 @@ export async function notesCommand(ui: Ui, ctx: ExtensionContext, word: string, 
     const unknown = `There is no setting ${JSON.stringify(clip(word, 40))}. Use one of: ${SETTING_KEYS.join(", ")}.`;
     return { ok: false, text: `${unknown}\n${HELP}` };
   }
-  if (rest) return { ok: true, text: changeSetting(ui.runtime, ctx, key, rest) };
-  return { ok: true, text: `${key}: ${showValue(key, ui.runtime.settings[key])}\n${SETTING_TEXTS[key].about}` };
+  if (rest) return { ok: true, text: changeSetting(ui.preferences, ctx, key, rest) };
+  return { ok: true, text: `${key}: ${showValue(key, ui.preferences.settings[key])}\n${SETTING_TEXTS[key].about}` };
 }

@@ -1,35 +1,32 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../host/config-file.ts";
-import type { Runtime } from "../host/runtime.ts";
+import { NOTES } from "../events/names.ts";
 import { loadSettings } from "../host/settings.ts";
 import { IS_FULL_HOST } from "../pi.ts";
 import { notesAreFresh } from "../projections/session/machines.ts";
-import { count } from "../projections/text.ts";
+import { count, messageOf } from "../projections/text.ts";
 import type { Section, Ui } from "./ui.ts";
 
 export const LABEL_COLUMNS = 12;
 const MAX_FILES_NAMED = 5;
 
-function activation(runtime: Runtime, ctx: ExtensionContext): string {
+function activation({ offers, rivals }: Ui, ctx: ExtensionContext): string {
   const model = ctx.model?.id ?? "the next model";
-  if (runtime.windowsYielded) return "off: another package manages windows";
-  if (!runtime.allowsNotes(ctx.model)) return `off: ${model} is not on the whitelist`;
-  return runtime.notesActive(ctx) ? `on for ${model}` : "off: the notes tool is turned off";
+  if (rivals.holdWindows()) return "off: another package manages windows";
+  if (!offers.allowsNotes(ctx.model)) return `off: ${model} is not on the whitelist`;
+  return offers.has(ctx, NOTES) ? `on for ${model}` : "off: the notes tool is turned off";
 }
 
-function continuity(runtime: Runtime, ctx: ExtensionContext): string {
-  const ledger = runtime.ledger(ctx);
+function continuity({ journal }: Ui, ctx: ExtensionContext): string {
+  const ledger = journal.read(ctx);
   const { windows, state } = ledger;
   const checkpoint = notesAreFresh(ledger) ? "fresh checkpoint" : "no fresh checkpoint";
   return `window ${windows.length} · ${count(state.notes.size, "note")} · ${checkpoint}`;
 }
 
-function compaction(runtime: Runtime, ctx: ExtensionContext): string {
-  const isOurs = IS_FULL_HOST && runtime.notesActive(ctx) && !runtime.settings.normalCompaction;
+function compaction({ journal, offers, preferences }: Ui, ctx: ExtensionContext): string {
+  const isOurs = IS_FULL_HOST && offers.has(ctx, NOTES) && !preferences.settings.normalCompaction;
   if (!isOurs) return "has a model write a summary";
-  return notesAreFresh(runtime.ledger(ctx))
-    ? "opens a new window at once"
-    : "asks for a checkpoint, then opens a window";
+  return notesAreFresh(journal.read(ctx)) ? "opens a new window at once" : "asks for a checkpoint, then opens a window";
 }
 
 /** Never rejects. */
@@ -44,24 +41,24 @@ export async function storageText({ store }: Ui): Promise<string> {
   }
 }
 
-function hostReports(runtime: Runtime, ctx: ExtensionContext): string[] {
-  return runtime.capabilityReports.flatMap((report) => report(ctx));
+function hostReports({ reports }: Ui, ctx: ExtensionContext): string[] {
+  return reports.flatMap((report) => report(ctx));
 }
 
 /** While an older package holds `/notes`, `/ledger` has to say what to remove. */
-export function rivalWarnings(runtime: Runtime, ctx: ExtensionContext): string[] {
-  return runtime.windowsYielded && IS_FULL_HOST ? hostReports(runtime, ctx) : [];
+export function rivalWarnings(ui: Ui, ctx: ExtensionContext): string[] {
+  return ui.rivals.holdWindows() && IS_FULL_HOST ? hostReports(ui, ctx) : [];
 }
 
 /** Where notes and windows stand, as labelled lines. */
-export function notesFacts(runtime: Runtime, ctx: ExtensionContext, storage: string): Required<Section>[] {
+export function notesFacts(ui: Ui, ctx: ExtensionContext, storage: string): Required<Section>[] {
   return [
-    { heading: "Notes", text: activation(runtime, ctx) },
-    { heading: "Continuity", text: continuity(runtime, ctx) },
-    { heading: "/compact", text: compaction(runtime, ctx) },
+    { heading: "Notes", text: activation(ui, ctx) },
+    { heading: "Continuity", text: continuity(ui, ctx) },
+    { heading: "/compact", text: compaction(ui, ctx) },
     { heading: "Storage", text: storage },
     ...loadSettings().problems.map((text) => ({ heading: "Problem", text })),
-    ...hostReports(runtime, ctx).map((text, index) => ({ heading: index === 0 ? "Host" : "", text })),
+    ...hostReports(ui, ctx).map((text, index) => ({ heading: index === 0 ? "Host" : "", text })),
   ];
 }
 

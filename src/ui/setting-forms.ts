@@ -1,7 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { TSchema } from "@sinclair/typebox";
 import { readConfig } from "../host/config-file.ts";
-import type { Runtime } from "../host/runtime.ts";
+import type { Preferences } from "../host/preferences.ts";
 import { IDLE_MINUTES, SETTINGS, type SettingKey, type Settings, settingsPath } from "../host/settings.ts";
 
 /** How each setting is put to the user, in the order shown. */
@@ -91,11 +91,11 @@ function readValue(key: SettingKey, typed: string): unknown {
 }
 
 /** Saves and applies a value as the user typed it. Throws, changing nothing, on a bad value or file. */
-export function changeSetting(runtime: Runtime, ctx: ExtensionContext, key: SettingKey, typed: string): string {
+export function changeSetting(preferences: Preferences, ctx: ExtensionContext, key: SettingKey, typed: string): string {
   const changes: Partial<Settings> = { [key]: readValue(key, typed) };
   // So that the file has a list to edit.
   if (changes.active === "whitelist" && readConfig(settingsPath()).value.modelWhitelist === undefined)
     changes.modelWhitelist = SETTINGS.modelWhitelist.fallback;
-  runtime.changeSettings(ctx, changes);
-  return `Saved. ${SETTING_TEXTS[key].label}: ${showValue(key, runtime.settings[key])}`;
+  preferences.change(ctx, changes);
+  return `Saved. ${SETTING_TEXTS[key].label}: ${showValue(key, preferences.settings[key])}`;
 }

@@ -1,5 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Runtime } from "../host/runtime.ts";
+import type { FactsOf } from "../host/facts.ts";
+import type { Journal } from "../host/journal.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { measure } from "../projections/session/usage.ts";
 import { savedTokens } from "../projections/session/view.ts";
@@ -13,8 +14,8 @@ export function usageText(ledger: Ledger, tokens: number, budget: number): strin
   return `window ${ledger.windows.length} · ${shortTokens(tokens)}/${shortTokens(budget)} (${percent}%)`;
 }
 
-function statusText(runtime: Runtime, ctx: ExtensionContext, ledger: Ledger): string {
-  const usage = usageText(ledger, measure(ledger).tokens, runtime.facts(ctx).limits.budget);
+function statusText(ledger: Ledger, budget: number): string {
+  const usage = usageText(ledger, measure(ledger).tokens, budget);
   const saved = savedTokens(ledger.view);
   return saved > 0 ? `${usage} · saved ${shortTokens(saved)}` : usage;
 }
@@ -34,11 +35,11 @@ function cutCaptioner(): (ctx: ExtensionContext, ledger: Ledger) => void {
 }
 
 /** Gives the function that draws one session's status line. */
-export function statusLine(runtime: Runtime): (ctx: ExtensionContext) => void {
+export function statusLine(journal: Journal, factsOf: FactsOf): (ctx: ExtensionContext) => void {
   const captionCut = cutCaptioner();
   return (ctx) => {
-    const ledger = runtime.ledger(ctx);
-    const text = statusText(runtime, ctx, ledger);
+    const ledger = journal.read(ctx);
+    const text = statusText(ledger, factsOf(ctx).limits.budget);
     ctx.ui.setStatus(STATUS_KEY, ctx.mode === "tui" ? ctx.ui.theme.fg("dim", text) : text);
     if (ctx.mode === "tui") captionCut(ctx, ledger);
   };

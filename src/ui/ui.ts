@@ -1,11 +1,23 @@
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Runtime } from "../host/runtime.ts";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { FactsOf } from "../host/facts.ts";
+import type { Journal } from "../host/journal.ts";
+import type { Offers } from "../host/offers.ts";
+import type { Report, Rivals } from "../host/ports.ts";
+import type { Preferences } from "../host/preferences.ts";
 import type { Item } from "../projections/session/transcript.ts";
 import type { Store } from "../store/store.ts";
 
-/** What the commands and the panel of one loaded extension share. */
+export type CommandName = "ledger" | "notes" | "roles";
+
+/** What the commands and the panel of one loaded extension share. Each function picks what it needs. */
 export interface Ui {
-  runtime: Runtime;
+  pi: ExtensionAPI;
+  journal: Journal;
+  preferences: Preferences;
+  offers: Offers;
+  factsOf: FactsOf;
+  rivals: Rivals;
+  reports: readonly Report[];
   store(): Store;
   showStatus(ctx: ExtensionContext): void;
   /** The messages as they were numbered when the user last saw them. */

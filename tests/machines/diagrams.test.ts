@@ -1,21 +1,25 @@
-// After changing a machine: npm test -- tests/diagrams.test.ts --update
+// After changing a machine: npm test -- tests/machines/diagrams.test.ts --update
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { compactionMachine } from "../../src/machines/compaction.ts";
 import { gateMachine } from "../../src/machines/gate.ts";
 import { idleMachine } from "../../src/machines/idle.ts";
 import { noticesMachine } from "../../src/machines/notices.ts";
 import { remindersMachine } from "../../src/machines/reminders.ts";
 
 const MANUAL = join(import.meta.dirname, "../../docs/architecture.md");
-const MACHINES = [gateMachine, idleMachine, noticesMachine, remindersMachine];
+const MACHINES = [gateMachine, compactionMachine, idleMachine, noticesMachine, remindersMachine];
 
 const nameOf = (node) => node.path.join("_") || node.key;
 const childrenOf = (node) => Object.values(node.states);
 
 function labelOf({ eventType, guard, actions }) {
   const named = actions.filter((action) => typeof action === "string");
-  return [eventType, guard && `[${guard}]`, named.length > 0 && `/ ${named.join(", ")}`].filter(Boolean).join(" ");
+  return [eventType, guard && `[${guard.type ?? guard}]`, named.length > 0 && `/ ${named.join(", ")}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** A transition with no target is written inside its state; one on a whole region starts from "any". */

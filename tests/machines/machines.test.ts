@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { getShortestPaths, getStateNodes } from "xstate/graph";
+import { compactionMachine } from "../../src/machines/compaction.ts";
 import { gateMachine } from "../../src/machines/gate.ts";
 import { idleMachine } from "../../src/machines/idle.ts";
 import { noticesMachine } from "../../src/machines/notices.ts";
@@ -68,12 +69,14 @@ const MACHINES = {
         "finished",
         "aborted",
         "checkpoint_requested",
+        "checkpoint_withdrawn",
         "rolled_over",
       ].map((type) => ({ type })),
       ...every("new_context", { enoughHistory: BOTH }),
-      ...every("turn_ended", { aborted: BOTH, final: BOTH, summarize: BOTH, overBudgetWithNote: BOTH }),
+      ...every("turn_ended", { aborted: BOTH, summarize: BOTH, overBudgetWithNote: BOTH }),
       ...every("manual_compaction", { instructions: BOTH }),
-      ...every("threshold_compaction", { fits: BOTH, recentNote: BOTH }),
+      ...every("threshold_compaction", { fits: BOTH, recentNote: BOTH, summaryWouldOverflow: BOTH }),
+      ...every("checkpoint_run_ended", { wroteProse: BOTH }),
     ],
     law(history, event, [action, ...more]) {
       expect(more).toEqual([]);
@@ -91,12 +94,33 @@ const MACHINES = {
         const asked = history.some(({ type }) => type === "checkpoint_requested");
         const run = since(history, "prompted", "checkpoint_requested", "rolled_over");
         const failed = run.slice(asked ? run.lastIndexOf("batch_started") + 1 : 0).includes("write_failed");
-        expect([run.includes("wrote"), run.includes("finished"), failed]).toEqual([true, true, false]);
+        expect([run.includes("wrote"), failed]).toEqual([true, false]);
+        if (event.type === "manual_compaction") expect(run).toContain("finished");
       }
       if (/AndContinue|ThenContinue/.test(action))
         expect(since(history, "prompted", "aborted", "reply_started")).toContain("accepted");
       if (event.aborted) expect(action ?? "").not.toMatch(/rollOver|summarize/);
-      if (event.type === "new_context" || event.type === "manual_compaction") expect(action).toBeDefined();
+      if (/^(new_context|manual_compaction|checkpoint_run_ended)$/.test(event.type)) expect(action).toBeDefined();
+    },
+  },
+  compaction: {
+    machine: compactionMachine,
+    events: [
+      ...every("summary_wanted", { cause: [{ by: "agent", reason: "requested" }], stopRun: BOTH }),
+      ...every("turn_ended", { aborted: BOTH }),
+      ...["compaction", "settled", "finished", "summary_started", "rollover_started"].map((type) => ({ type })),
+      ...["checkpoint_asked", "run_started", "overdue"].map((type) => ({ type })),
+    ],
+    law(history, event, actions) {
+      const [opening, ...rest] = history.map(({ type }) => type);
+      // Pi always gets an answer, and a compaction that we started is never taken for the user's.
+      if (event.type === "compaction") {
+        const own = { summary_started: "leaveToPi", rollover_started: "openWindow", checkpoint_asked: "cancel" };
+        if (rest.at(-1) !== "settled" && !history.at(-1)?.aborted) expect(actions).toEqual([own[opening] ?? "decide"]);
+        else expect(actions).toHaveLength(1);
+      }
+      if (actions.includes("summarizeAndResume")) expect([opening, ...rest]).toEqual(["summary_wanted"]);
+      if (actions.includes("endCheckpointRun")) expect(opening).toBe("checkpoint_asked");
     },
   },
   idle: {

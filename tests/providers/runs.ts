@@ -40,6 +40,8 @@ export async function chat(pi, turns, tokens) {
     await pi.prompt(filler(`question-${turn}`, tokens), thinking(pi, { text: filler(`answer-${turn}`, tokens) }));
 }
 
+export const leastRoom = (pi) => Math.min(...pi.requests.map((request) => request.maxTokens));
+
 /** Calls that each give an image of about this many bytes on the wire. */
 export const screenshots = (count, bytes) =>
   Array.from({ length: count }, (_, index) => call("screenshot", { bytes, fill: index + 1 }));

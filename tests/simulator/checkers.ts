@@ -14,7 +14,8 @@ import { providerFaults } from "./providers.ts";
 /** The model that the whitelist leaves out. */
 export const PLAIN_MODEL = "plain";
 
-const REWRITES = /^(hidden|unhidden|removed|summarized|folded|restored|pinned|unpinned|reset|rolled_over)$/;
+const REWRITES =
+  /^(hidden|unhidden|removed|summarized|folded|restored|pinned|unpinned|reset|sealed|trimmed|refused|checkpoint_withdrawn|rolled_over)$/;
 const markersIn = (text) => text.match(/§\w+§/g) ?? [];
 const messagesOf = (branch) => branch.filter((entry) => entry.type === "message");
 const eventOf = (entry) => (entry.customType === "context-ledger" ? (entry.data ?? entry.details) : undefined);

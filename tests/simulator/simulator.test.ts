@@ -24,7 +24,7 @@ function withFault(file, right, wrong) {
 
 test.each([
   ["validity", "projections/request/project.ts", "return repair(managed);", "return managed;"],
-  ["privacy", "host/windows.ts", "filterCompaction(runtime, event, ctx);", ""],
+  ["privacy", "host/compactions.ts", "filterCompaction(this.#journal.read(ctx), event);", ""],
   ["task", "projections/record/brief.ts", "...section(HEADINGS.request, [request]),", ""],
   ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
   [

@@ -9,16 +9,13 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { createJiti } from "jiti";
 import { describe, expect, test } from "vitest";
+import { Journal } from "../../src/host/journal.ts";
+import { connectStore } from "../../src/host/store-hooks.ts";
+import { StoreKeeper } from "../../src/host/store-keeper.ts";
 import { call, newContext, save, startPi } from "../support/harness.ts";
 import { found, resume, rows, scratchDir } from "../support/store/scenes.ts";
 import { ask, assistant, databaseOf, note, rollover, user } from "../support/store/sessions.ts";
-
-// These defer modules with `require`, which takes a loader like Pi's.
-const jiti = createJiti(import.meta.url);
-const { Runtime } = await jiti.import("../../src/host/runtime.ts");
-const { connectStore } = await jiti.import("../../src/host/store-hooks.ts");
 
 const SLOWLY = { timeout: 60_000 };
 const storedNotes = (pi) =>
@@ -27,7 +24,9 @@ const storedNotes = (pi) =>
 /** Pi, and the store as `/notes` gets it. */
 async function withStore(start, options = {}) {
   const held = {};
-  const connect = (api) => void Object.assign(held, { store: connectStore(new Runtime(api))() });
+  const connect = (api) => {
+    held.store = connectStore(api, (...where) => new StoreKeeper(new Journal(api, []), () => false, ...where))();
+  };
   held.pi = await start({ ...options, after: [connect] });
   return held;
 }

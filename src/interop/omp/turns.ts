@@ -1,12 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Runtime } from "../../host/runtime.ts";
-import { autoFold, notice } from "../../host/upkeep.ts";
+import type { Boundaries, Moment } from "../../host/boundaries.ts";
+import type { Journal } from "../../host/journal.ts";
 import { tokensOf } from "../../projections/session/messages.ts";
 import { callResults, type Unit } from "../../projections/session/transcript.ts";
 import { lastReply } from "../../projections/session/usage.ts";
-import { sum } from "../../projections/text.ts";
-import { upkeepFacts } from "./compaction.ts";
+import { sum, tokensOfText } from "../../projections/text.ts";
+import { foldsBreakCache } from "./compaction.ts";
 
 /** Joins the next request without interrupting the tools. */
 const ASIDE = { deliverAs: "aside" } as unknown as Parameters<ExtensionAPI["sendMessage"]>[1];
@@ -14,10 +14,15 @@ const ASIDE = { deliverAs: "aside" } as unknown as Parameters<ExtensionAPI["send
 const FINAL_TOOL = "yield";
 const MAX_WAITS = 5;
 
+function momentOf(ctx: ExtensionContext, arrivingTokens: number): Moment {
+  const logsBreakCache = foldsBreakCache(ctx);
+  return { fold: !logsBreakCache, say: true, logsBreakCache, arrivingTokens };
+}
+
 /** OMP saves a reply in the background, and a quick tool can finish first. A nested call is in no reply at all. */
-async function savedExchange(runtime: Runtime, ctx: ExtensionContext, callId: string): Promise<Unit | undefined> {
+async function savedExchange(journal: Journal, ctx: ExtensionContext, callId: string): Promise<Unit | undefined> {
   for (let waits = 0; waits < MAX_WAITS; waits++) {
-    const unit = lastReply(runtime.ledger(ctx))?.unit;
+    const unit = lastReply(journal.read(ctx))?.unit;
     if (unit?.calls.some(({ id }) => id === callId)) return unit;
     await setTimeout(1);
   }
@@ -28,30 +33,30 @@ async function savedExchange(runtime: Runtime, ctx: ExtensionContext, callId: st
  * Folds and notices between requests. OMP does not wait for `turn_end`, and a message that comes late costs a model
  * call, so they go with the last tool result of a batch.
  */
-export function watchOmpTurns(runtime: Runtime): void {
-  const { pi } = runtime;
+export function watchOmpTurns(pi: ExtensionAPI, journal: Journal, boundaries: Boundaries): void {
   /** Tokens by call id, for results that OMP may not have saved yet. */
   const finished = new Map<string, number>();
 
-  pi.on("before_agent_start", (_event, ctx) => {
+  pi.on("before_agent_start", async (event, ctx) => {
     finished.clear();
-    const facts = upkeepFacts(runtime, ctx);
-    autoFold(runtime, ctx, facts);
-    return { message: notice(runtime, ctx, facts, true) };
+    const moment = momentOf(ctx, "prompt" in event ? tokensOfText(event.prompt) : 0);
+    return { message: (await boundaries.cross(ctx, { type: "prompt" }, moment)).messages[0] };
   });
 
   pi.on("tool_result", async ({ toolCallId, content }, ctx) => {
     finished.set(toolCallId, tokensOf({ role: "user", content, timestamp: 0 }));
-    const unit = await savedExchange(runtime, ctx, toolCallId);
+    const unit = await savedExchange(journal, ctx, toolCallId);
     if (!unit) return;
     const unsaved = callResults(unit).flatMap(({ call, result }) => (result ? [] : call.id));
     if (!unsaved.every((id) => finished.has(id))) return;
     const unsavedTokens = sum(unsaved, (id) => finished.get(id) ?? 0);
     finished.clear();
     if (unit.calls.some(({ name }) => name === FINAL_TOOL)) return;
-    const facts = upkeepFacts(runtime, ctx);
-    autoFold(runtime, ctx, facts);
-    const message = notice(runtime, ctx, facts, false, unsavedTokens);
-    if (message) pi.sendMessage(message, ASIDE);
+    const { messages } = await boundaries.cross(
+      ctx,
+      { type: "turn_end", aborted: false },
+      momentOf(ctx, unsavedTokens),
+    );
+    for (const message of messages) pi.sendMessage(message, ASIDE);
   });
 }

@@ -1,11 +1,13 @@
-import type { ExtensionContext, ToolDefinition, ToolExecutionEndEvent } from "@earendil-works/pi-coding-agent";
-import { HISTORY, NOTES } from "../../events/names.ts";
-import type { Runtime } from "../../host/runtime.ts";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  ToolDefinition,
+  ToolExecutionEndEvent,
+} from "@earendil-works/pi-coding-agent";
+import { EXEC, HISTORY, NOTES, WAIT } from "../../events/names.ts";
+import type { Journal } from "../../host/journal.ts";
 import { isNoteWrite, isOwnWrite, NO_WORK } from "../../projections/session/observations.ts";
 import { isBlank } from "../../projections/text.ts";
-
-export const EXEC = "exec";
-export const WAIT = "wait";
 
 /** PCC's own nested calls do not pass through Pi, so only a cell's source can show that it made any. */
 const OTHER_TOOL = new RegExp(`\\btools(\\[|\\.(?!(${NOTES}|${HISTORY})\\b)\\w)`);
@@ -18,7 +20,7 @@ interface Cell {
   namesOtherTools: boolean;
 }
 
-export interface CellDetails {
+interface CellDetails {
   codeMode?: unknown;
   cellId?: unknown;
   status?: unknown;
@@ -27,18 +29,20 @@ export interface CellDetails {
 
 /** Tells the gate how the writes of Code Mode and Notebook cells end. A cell may outlive the call that started it. */
 export class Cells {
-  readonly #runtime: Runtime;
+  readonly #pi: ExtensionAPI;
+  readonly #journal: Journal;
   /** By the id of their `exec` call. */
   readonly #running = new Map<string, Cell>();
   /** By cell id. */
   readonly #yielded = new Map<unknown, Cell>();
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime;
+  constructor(pi: ExtensionAPI, journal: Journal) {
+    this.#pi = pi;
+    this.#journal = journal;
   }
 
   register(): void {
-    const { pi } = this.#runtime;
+    const pi = this.#pi;
     pi.on("tool_execution_start", ({ toolName, toolCallId, args }) => {
       if (toolName !== EXEC) return;
       const namesOtherTools = OTHER_TOOL.test(JSON.stringify(args ?? "").replaceAll("\\n", " "));
@@ -69,7 +73,7 @@ export class Cells {
       },
       execute: async (id, args, signal, onUpdate, ctx) => {
         const cells = this.#enter(id);
-        const known = this.#runtime.ledger(ctx).branch.events.length;
+        const known = this.#journal.read(ctx).branch.events.length;
         try {
           const result = await tool.execute(id, args, signal, onUpdate, ctx);
           if (isWrite(tool.name, args)) this.#record(ctx, cells, known);
@@ -96,8 +100,8 @@ export class Cells {
   }
 
   #record(ctx: ExtensionContext, cells: readonly Cell[], knownEvents: number): void {
-    const writes = this.#runtime
-      .ledger(ctx)
+    const writes = this.#journal
+      .read(ctx)
       .branch.events.slice(knownEvents)
       .flatMap(({ event, position }) =>
         event.type === "note_written" && isOwnWrite(event) ? [{ path: event.path, position }] : [],
@@ -134,13 +138,13 @@ export class Cells {
   /** A write from before the latest prompt or rollover is no checkpoint of what came after. */
   #holdsCheckpoint(ctx: ExtensionContext, { writes }: Cell): boolean {
     if (writes.length === 0) return false;
-    const { branch, window, state } = this.#runtime.ledger(ctx);
+    const { branch, window, state } = this.#journal.read(ctx);
     const since = Math.max(window.position, branch.lastOfRole("user"));
     return writes.some(({ path, position }) => position > since && !isBlank(state.notes.get(path)?.text ?? ""));
   }
 
   #tell(ctx: ExtensionContext, outcome: { saved: boolean; pending?: true }): void {
-    this.#runtime.journal.append(ctx, { type: "writes_settled", by: "auto", ...outcome });
+    this.#journal.append(ctx, { type: "writes_settled", by: "auto", ...outcome });
   }
 }
 

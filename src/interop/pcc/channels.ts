@@ -5,15 +5,8 @@ import type {
   SessionBeforeCompactEvent,
   SessionEntry,
 } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../../host/config-file.ts";
-import { deferred } from "../../host/lazily.ts";
-import type { Parts } from "../../parts.ts";
-import type { Peer } from "../sharing/peer.ts";
-import type * as CodeMode from "./code-mode.ts";
-import type * as Owning from "./owner.ts";
-
-const owning = deferred<typeof Owning>(() => require("./owner.ts"));
-const codeMode = deferred<typeof CodeMode>(() => require("./code-mode.ts"));
+import type { Rivals } from "../../host/ports.ts";
+import type { PccAnswers } from "./answers.ts";
 
 const PACKAGE_FOLDER = /[\\/]pi-codex-conversion[\\/]/;
 
@@ -37,60 +30,46 @@ function loadedPcc(pi: ExtensionAPI): string | undefined {
 }
 
 /** Answers Pi Codex Conversion on the event bus, and joins its Code Mode once it is seen. */
-export function connectPcc(parts: Parts, peer: () => Peer): void {
-  const { runtime, windows, idle } = parts;
-  const { pi } = runtime;
+export function connectPcc(pi: ExtensionAPI, rivals: Rivals, answers: () => PccAnswers): void {
   let current: ExtensionContext | undefined;
   let joining: Promise<void> | undefined;
 
   const answer = (channel: string, handler: (payload: Payload) => unknown): void =>
     void pi.events.on(channel, (payload) =>
-      (payload as Payload | null | undefined)?.protocol === 1 && !runtime.windowsYielded
+      (payload as Payload | null | undefined)?.protocol === 1 && !rivals.holdWindows()
         ? handler(payload as Payload)
         : undefined,
     );
 
-  async function join(importer: string, ctx: ExtensionContext): Promise<void> {
-    const { pcc } = peer();
-    await pcc.load(importer);
-    if (!pcc.codeMode) return;
-    try {
-      codeMode().offerToCodeMode(parts, pcc.codeMode, () => ctx);
-    } catch (error) {
-      pcc.codeMode = undefined;
-      pcc.problem = messageOf(error);
-    }
-  }
-
   pi.on("session_start", (_event, ctx) => {
     current = ctx;
-    const importer = runtime.windowsYielded ? undefined : loadedPcc(pi);
-    if (importer) joining ??= join(importer, ctx);
+    const importer = rivals.holdWindows() ? undefined : loadedPcc(pi);
+    if (importer) joining ??= answers().join(importer, ctx);
     return joining;
   });
 
   answer("pi-notes-compaction:owner:v1", (payload) => {
     const ctx = payload.ctx ?? current;
-    const owner = owning().ownerFor(peer(), ctx);
+    const { owner, isActive } = answers().owner(ctx);
     payload.projection?.(owner);
-    if (runtime.allowsNotes(ctx?.model)) payload.reply?.(owner);
+    if (isActive) payload.reply?.(owner);
     // A PCC that has registered no tool or command shows itself only here.
-    if (current) joining ??= join(import.meta.url, current);
+    if (current) joining ??= answers().join(import.meta.url, current);
   });
   answer("pi-notes-compaction:custom-turn-admission:v1", (payload) => {
-    if (payload.ctx) payload.preparation ??= idle().prepareTurn(payload.ctx);
+    if (payload.ctx) payload.preparation ??= answers().prepareTurn(payload.ctx);
   });
   answer("pi-codex-conversion:compaction-preparation:v1", (payload) =>
-    payload.add?.((event: SessionBeforeCompactEvent, ctx: ExtensionContext) => windows().beforeCompact(event, ctx)),
+    payload.add?.((event: SessionBeforeCompactEvent, ctx: ExtensionContext) => answers().beforeCompact(event, ctx)),
   );
   answer("pi-codex-conversion:context-branch-projection:v1", (payload) =>
-    payload.add?.((entries: readonly SessionEntry[], ctx = current) => owning().projectBranch(peer(), entries, ctx)),
+    payload.add?.((entries: readonly SessionEntry[], ctx = current) => answers().projectBranch(entries, ctx)),
   );
+}
 
-  runtime.beforeRollover.push(async (ctx) => {
-    const preparations: Preparation[] = [];
-    const add = (prepare: Preparation): void => void preparations.push(prepare);
-    pi.events.emit("pi-codex-conversion:context-window-preparation:v1", { protocol: 1, add });
-    for (const prepare of preparations) await prepare(ctx);
-  });
+export async function prepareRollover(pi: ExtensionAPI, ctx: ExtensionContext): Promise<void> {
+  const preparations: Preparation[] = [];
+  const add = (prepare: Preparation): void => void preparations.push(prepare);
+  pi.events.emit("pi-codex-conversion:context-window-preparation:v1", { protocol: 1, add });
+  for (const prepare of preparations) await prepare(ctx);
 }

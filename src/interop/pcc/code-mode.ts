@@ -1,16 +1,22 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { NOTES } from "../../events/names.ts";
-import type { Parts } from "../../parts.ts";
+import { EXEC, NOTES } from "../../events/names.ts";
+import type { ToolCalls } from "../../tools/calls.ts";
 import { historyTool, notesTool } from "../../tools/declarations.ts";
-import { Cells, EXEC } from "./cells.ts";
+import type { Peer } from "../sharing/peer.ts";
+import { Cells } from "./cells.ts";
 import type { CodeModeApi } from "./module.ts";
 
-/** Offers `notes` and `history` to the cells of PCC's Code Mode and Notebook. `current` gives the latest context. */
-export function offerToCodeMode(parts: Parts, api: CodeModeApi, current: () => ExtensionContext): void {
-  const { runtime } = parts;
-  const { pi } = runtime;
-  const cells = new Cells(runtime);
-  const adapted = [notesTool(parts), historyTool(parts)].map((tool) => ({
+export type ServesToScripts = (ctx: ExtensionContext, tool: string) => boolean;
+
+/** Offers `notes` and `history` to the cells of PCC's Code Mode and Notebook. */
+export function offerToCodeMode(
+  { pi, journal, preferences, offers }: Peer,
+  calls: ToolCalls,
+  api: CodeModeApi,
+  current: ExtensionContext,
+): ServesToScripts {
+  const cells = new Cells(pi, journal);
+  const adapted = [notesTool(calls, preferences.settings), historyTool(calls, preferences.settings)].map((tool) => ({
     name: tool.name,
     forCells: api.adaptToolForCodeMode(cells.watched(tool), {
       discovery: "help",
@@ -23,23 +29,22 @@ export function offerToCodeMode(parts: Parts, api: CodeModeApi, current: () => E
   // A tool that the command line leaves out is not registered at all.
   const registered = adapted.filter(({ name }) => pi.getAllTools().some((tool) => tool.name === name));
   const offered = (ctx: ExtensionContext): typeof adapted =>
-    registered.filter(({ name }) => !runtime.ledger(ctx).state.toolsOff.includes(name));
-  const isActive = (ctx = current()): boolean => runtime.allowsNotes(ctx.model);
+    registered.filter(({ name }) => !journal.read(ctx).state.toolsOff.includes(name));
+  const isActive = (ctx = current): boolean => offers.allowsNotes(ctx.model);
 
-  const provider = (ctx = current()): unknown[] => offered(ctx).map((tool) => tool.forCells);
+  const provider = (ctx = current): unknown[] => offered(ctx).map((tool) => tool.forCells);
   const registration = api.registerCodeModeExtensionTools(pi, provider, { isActive });
   cells.register();
-  runtime.servedToScripts = (ctx, tool) =>
-    pi.getActiveTools().includes(EXEC) && offered(ctx).some(({ name }) => name === tool);
 
   const offer = (ctx: ExtensionContext): string => (isActive(ctx) ? offered(ctx).map(({ name }) => name) : []).join();
-  let announced = offer(current());
+  let announced = offer(current);
   const refresh = (ctx: ExtensionContext): void => {
     if (offer(ctx) === announced) return;
     announced = offer(ctx);
     registration.refresh();
   };
-  runtime.settingsListeners.push(refresh);
+  preferences.onReload(refresh);
   pi.on("model_select", (_event, ctx) => refresh(ctx));
   pi.on("session_shutdown", () => registration.unregister());
+  return (ctx, tool) => pi.getActiveTools().includes(EXEC) && offered(ctx).some(({ name }) => name === tool);
 }

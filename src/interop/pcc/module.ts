@@ -1,6 +1,5 @@
 import type { AgentToolResult, ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "../../host/config-file.ts";
-import { oneLine } from "../../projections/text.ts";
+import { messageOf, oneLine } from "../../projections/text.ts";
 
 const SPECIFIER = "@howaboua/pi-codex-conversion/code-mode";
 

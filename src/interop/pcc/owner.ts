@@ -11,11 +11,11 @@ import { liveEntries } from "./live-entries.ts";
 const projected = new WeakMap<readonly SessionEntry[], Ledger>();
 
 /** Entries that end where the live branch does are that branch, or the part of it that `projectBranch` gave. */
-function ledgerOf({ runtime }: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): Ledger {
-  const live = ctx && runtime.ledger(ctx);
+function ledgerOf(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): Ledger {
+  const live = ctx && peer.journal.read(ctx);
   const last = entries.at(-1)?.id;
   const isLive = live && (last === live.branch.entries.at(-1)?.id || projected.get(entries) === live);
-  return isLive ? live : new Ledger(live?.sessionId ?? "", runtime.translators).advance(entries);
+  return isLive ? live : new Ledger(live?.sessionId ?? "", peer.journal.translators()).advance(entries);
 }
 
 export function projectBranch(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): SessionEntry[] {
@@ -27,12 +27,11 @@ export function projectBranch(peer: Peer, entries: readonly SessionEntry[], ctx?
 
 /** The object that PCC gets from whichever package keeps notes and windows. */
 export function ownerFor(peer: Peer, current: ExtensionContext | undefined): object {
-  const { runtime } = peer;
   return {
     protocol: 1,
     owner: "pi-notes-compaction",
     identity(ctx: ExtensionContext) {
-      const { windows, window } = runtime.ledger(ctx);
+      const { windows, window } = peer.journal.read(ctx);
       const previous = windows.at(-2);
       return {
         ...peer.links.read(ctx).identity,
@@ -43,7 +42,7 @@ export function ownerFor(peer: Peer, current: ExtensionContext | undefined): obj
       };
     },
     projectMessages(messages: readonly AgentMessage[], entries?: readonly SessionEntry[]) {
-      const ledger = entries ? ledgerOf(peer, entries, current) : current && runtime.ledger(current);
+      const ledger = entries ? ledgerOf(peer, entries, current) : current && peer.journal.read(current);
       return ledger ? projectRequest(ledger.view, messages) : messages;
     },
     projectBranch: (entries: readonly SessionEntry[]) => projectBranch(peer, entries, current),

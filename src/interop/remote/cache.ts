@@ -1,8 +1,8 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { TimeMs } from "../../events/schema.ts";
 import { Value } from "../../events/typebox.ts";
-import { messageOf } from "../../host/config-file.ts";
-import type { CachedResponse } from "../../store/store.ts";
+import { messageOf } from "../../projections/text.ts";
+import type { CachedResponse } from "../../store/records.ts";
 import type { SharedQuery } from "../context-sharing.mjs";
 import { CACHE_ENTRY } from "../sharing/links.ts";
 import type { Peer } from "../sharing/peer.ts";
@@ -30,8 +30,7 @@ export async function remember(peer: Peer, ctx: ExtensionContext, query: SharedQ
     source: JSON.stringify(reply.source),
   };
   await peer.store().cacheResponse({ sessionId, ...described, encoding: "json", bytes, fetchedAtMs, coverage }, file);
-  if (!peer.links.read(ctx).cacheSessions.has(sessionId))
-    peer.runtime.pi.appendEntry(CACHE_ENTRY, { protocol: 1, sessionId });
+  if (!peer.links.read(ctx).cacheSessions.has(sessionId)) peer.pi.appendEntry(CACHE_ENTRY, { protocol: 1, sessionId });
 }
 
 /** The cached replies to this exact query on the notes of the agent `threadId`. Never rejects. */

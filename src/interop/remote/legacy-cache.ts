@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import type { CachedResponse } from "../../store/store.ts";
+import type { CachedResponse } from "../../store/records.ts";
 import { NOTES_GRAMMAR } from "../../tools/grammars.ts";
 import { notesQuery, parseParams } from "../sharing/wire.ts";
 import { legacyCachePath } from "./availability.ts";

@@ -1,6 +1,6 @@
-import { messageOf } from "../../host/config-file.ts";
+import { messageOf } from "../../projections/text.ts";
 import type { Notes } from "../../reducers/notes.ts";
-import { type NotesRead, targetOf } from "../../tools/notes.ts";
+import { type NotesRead, targetOf } from "../../tools/note-queries.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { relativePath } from "../saved/snapshot.ts";
 import { treeName } from "../sharing/identity.ts";

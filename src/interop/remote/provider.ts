@@ -45,7 +45,7 @@ export async function providerFor(
   if (reason || !api) return { reason: reason ?? "" };
   try {
     // PCC's calls take no signal, and may wait on the network to renew a token.
-    if (!(await awaited(Promise.resolve(api.canDeliverProtectedOutput(peer.runtime.pi, ctx)), signal)))
+    if (!(await awaited(Promise.resolve(api.canDeliverProtectedOutput(peer.pi, ctx)), signal)))
       return { reason: "PCC cannot deliver encrypted content in this setup" };
     const active = await awaited(Promise.resolve(api.resolveActiveCodexProvider(ctx)), signal);
     if (!active) return { reason: "PCC has no active Codex provider" };

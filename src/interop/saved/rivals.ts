@@ -1,16 +1,14 @@
-import type { ExtensionContext, ToolInfo } from "@earendil-works/pi-coding-agent";
+import type { ToolInfo } from "@earendil-works/pi-coding-agent";
 import { MANAGE_CONTEXT, NOTES_TOOLS } from "../../events/names.ts";
-import type { Runtime } from "../../host/runtime.ts";
 import { IS_OMP } from "../../pi.ts";
 
 const PREDECESSORS = [
   {
     name: "pi-context-manager",
     tools: [MANAGE_CONTEXT],
-    yields: "rulesYielded",
     keeps: "manage_context and its notices",
   },
-  { name: "pi-notes-compaction", tools: NOTES_TOOLS, yields: "windowsYielded", keeps: "notes, history and windows" },
+  { name: "pi-notes-compaction", tools: NOTES_TOOLS, keeps: "notes, history and windows" },
 ] as const;
 
 function howToRemove({ origin, source, scope, path, baseDir }: ToolInfo["sourceInfo"]): string {
@@ -19,25 +17,19 @@ function howToRemove({ origin, source, scope, path, baseDir }: ToolInfo["sourceI
   return `Run "pi remove ${scope === "project" ? "-l " : ""}${source.startsWith(".") ? baseDir : source}"`;
 }
 
-/**
- * Stands aside for an older package that is still installed, and gives the tool names left to it. It is known by its
- * tools, so this must run before ours are registered.
- */
-export function yieldToRivals(runtime: Runtime, ctx: ExtensionContext, announce: boolean): Set<string> {
-  const registered = runtime.pi.getAllTools().filter(({ sourceInfo }) => sourceInfo.source !== "builtin");
-  const taken = new Set<string>();
+/** The older packages that are still installed, known by their tools: the names left to them, and what to tell the user. */
+export function findRivals(contested: readonly ToolInfo[]): { taken: string[]; warnings: string[] } {
+  const registered = contested.filter(({ sourceInfo }) => sourceInfo.source !== "builtin");
+  const taken: string[] = [];
   const warnings: string[] = [];
-  for (const { name, tools, yields, keeps } of PREDECESSORS) {
+  for (const { name, tools, keeps } of PREDECESSORS) {
     const rival = registered.find((tool) => tools.some((each) => each === tool.name));
     if (!rival) continue;
-    runtime[yields] = true;
-    for (const tool of tools) taken.add(tool);
+    taken.push(...tools);
     warnings.push(
       `The tool ${rival.name} is taken: ${name}, or an extension like it, is still installed. This package replaces it ` +
         `and opens its sessions. ${howToRemove(rival.sourceInfo)} and restart. Until then it keeps ${keeps}.`,
     );
   }
-  runtime.capabilityReports.push(() => warnings);
-  if (announce) runtime.tellOnce(ctx, warnings);
-  return taken;
+  return { taken, warnings };
 }

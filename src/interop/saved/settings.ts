@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { isJsonObject, type JsonObject, messageOf, readConfig } from "../../host/config-file.ts";
-import type { Runtime } from "../../host/runtime.ts";
+import { isJsonObject, type JsonObject, readConfig } from "../../host/config-file.ts";
 import { checkSetting, type SettingKey, saveSettings, settingsPath } from "../../host/settings.ts";
+import { tell } from "../../host/tell.ts";
 import { host } from "../../pi.ts";
+import { messageOf } from "../../projections/text.ts";
 
 const DEFAULT_IDLE_MINUTES = 25;
 
@@ -56,19 +57,19 @@ function userTrustsProject(ctx: ExtensionContext): boolean {
 }
 
 /** Only while we have no settings file. PCC's files are never changed. */
-export function takeOverPccSettings(runtime: Runtime, ctx: ExtensionContext, global: string, inProject: string): void {
+export function takeOverPccSettings(ctx: ExtensionContext, global: string, inProject: string): void {
   if (existsSync(settingsPath())) return;
   const trusted = existsSync(inProject) && userTrustsProject(ctx) ? [inProject] : [];
   const files = [global, ...trusted].map(readConfig);
   // Taking over half of the settings would be final, because our file would then exist.
   const problem = files.find((file) => file.problem)?.problem;
-  if (problem) runtime.tellOnce(ctx, [`PCC's settings were not taken over. ${problem}`]);
+  if (problem) tell(ctx, `PCC's settings were not taken over. ${problem}`);
   const settings = problem ? undefined : translate(files.map(({ value }) => value));
   if (!settings) return;
   try {
     saveSettings(settings);
-    runtime.tell(ctx, `PCC's notes settings were copied to ${settingsPath()}. /notes changes them.`, "info");
+    tell(ctx, `PCC's notes settings were copied to ${settingsPath()}. /notes changes them.`, "info");
   } catch (error) {
-    runtime.tellOnce(ctx, [`PCC's settings were not taken over. ${messageOf(error)}`]);
+    tell(ctx, `PCC's settings were not taken over. ${messageOf(error)}`);
   }
 }

@@ -6,7 +6,7 @@ import { formatNumber, sum } from "../../projections/text.ts";
 import type { Notes } from "../../reducers/notes.ts";
 import { accepted } from "../../tools/answers.ts";
 import { NOTES_GRAMMAR } from "../../tools/grammars.ts";
-import { isWrite, type NotesRead, queryNotes, targetOf } from "../../tools/notes.ts";
+import { isWrite, type NotesRead, queryNotes, targetOf } from "../../tools/note-queries.ts";
 import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.mjs";
 import { parseSnapshot, type Snapshot, snapshotNotes } from "../saved/snapshot.ts";
 import { Identity, isNamed, quoted } from "./identity.ts";

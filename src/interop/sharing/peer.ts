@@ -1,15 +1,20 @@
-import type { BeforeAgentStartEvent, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Runtime } from "../../host/runtime.ts";
+import type { BeforeAgentStartEvent, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Journal } from "../../host/journal.ts";
+import type { Offers } from "../../host/offers.ts";
+import type { Preferences } from "../../host/preferences.ts";
 import type { Store } from "../../store/store.ts";
 import type { Call } from "../../tools/answers.ts";
 import type { ContextRouter } from "../context-sharing.mjs";
-import { Pcc } from "../pcc/module.ts";
+import type { Pcc } from "../pcc/module.ts";
 import { introduction, isRoot } from "./identity.ts";
-import { LiveLinks } from "./links.ts";
+import type { LiveLinks } from "./links.ts";
 
 /** This session, as one agent among others. */
 export interface Peer {
-  runtime: Runtime;
+  pi: ExtensionAPI;
+  journal: Journal;
+  preferences: Preferences;
+  offers: Offers;
   store(): Store;
   links: LiveLinks;
   pcc: Pcc;
@@ -19,13 +24,9 @@ export interface Peer {
 /** One call, from a tool or from another extension. */
 export type Caller = Omit<Call, "progress">;
 
-export function newPeer(runtime: Runtime, store: () => Store): Peer {
-  return { runtime, store, links: new LiveLinks(), pcc: new Pcc(), router: undefined };
-}
-
 /** Tells a child, in its system prompt, who it is. */
-export function introduceChild({ runtime, links }: Peer, event: BeforeAgentStartEvent, ctx: ExtensionContext): void {
+export function introduceChild({ offers, links }: Peer, event: BeforeAgentStartEvent, ctx: ExtensionContext): void {
   const { identity } = links.read(ctx);
-  if (!isRoot(identity) && runtime.allowsNotes(ctx.model))
+  if (!isRoot(identity) && offers.allowsNotes(ctx.model))
     event.systemPromptOptions.sections.agent = introduction(identity);
 }

@@ -1,16 +1,12 @@
-import { deferred } from "../../host/lazily.ts";
 import type { Notes } from "../../reducers/notes.ts";
 import type { Answer } from "../../tools/answers.ts";
-import { type NotesRead, queryNotes } from "../../tools/notes.ts";
+import { type NotesRead, queryNotes } from "../../tools/note-queries.ts";
 import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.mjs";
 import { mayHaveRemoteNotes } from "../remote/availability.ts";
-import type * as RemoteDelivery from "../remote/delivery.ts";
-import type * as RemoteLookup from "../remote/lookup.ts";
+import { deliver } from "../remote/delivery.ts";
 import type { Lookup } from "../remote/lookup.ts";
+import { lookUp } from "../remote/lookup.ts";
 import type { Caller, Peer } from "./peer.ts";
-
-const remoteDelivery = deferred<typeof RemoteDelivery>(() => require("../remote/delivery.ts"));
-const remoteLookup = deferred<typeof RemoteLookup>(() => require("../remote/lookup.ts"));
 
 /** An agent's notes, and what the results are to call that agent. */
 export interface Shelf {
@@ -31,13 +27,11 @@ export async function readNotes(peer: Peer, caller: Caller, shelf: Shelf, reques
   const links = peer.links.read(caller.ctx);
   const isOwn = owner.threadId === links.identity.threadId;
   if (isOwn ? !mayHaveRemoteNotes(peer, links) : owner.storage !== "remote") return { value, replies: [] };
-  const { lookUp } = remoteLookup();
   return lookUp(peer, caller, owner, request, { notes, value });
 }
 
 /** Turns a lookup into a tool's answer. */
 export async function delivered(peer: Peer, caller: Caller, lookup: Lookup): Promise<Answer> {
   if (lookup.replies.length === 0) return { value: lookup.value };
-  const { deliver } = remoteDelivery();
   return deliver(peer, caller, lookup);
 }

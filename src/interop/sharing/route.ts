@@ -1,12 +1,11 @@
-import { messageOf } from "../../host/config-file.ts";
 import { ROOT_AGENT } from "../../projections/recall/notes.ts";
-import { oneLine } from "../../projections/text.ts";
+import { messageOf, oneLine } from "../../projections/text.ts";
 import type { Notes } from "../../reducers/notes.ts";
 import { awaited } from "../../store/worker-client.ts";
 import type { Answer } from "../../tools/answers.ts";
 import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
-import { isWrite, type NotesRead } from "../../tools/notes.ts";
+import { isWrite, type NotesRead } from "../../tools/note-queries.ts";
 import type { AgentIdentity, SharedQuery } from "../context-sharing.mjs";
 import { unpackReplies } from "../remote/reply.ts";
 import { snapshotNotes } from "../saved/snapshot.ts";

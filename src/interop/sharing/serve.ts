@@ -1,6 +1,7 @@
 import { HISTORY_GRAMMAR, NOTES_GRAMMAR } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
-import { isWrite, targetOf, writeNote } from "../../tools/notes.ts";
+import { isWrite, targetOf } from "../../tools/note-queries.ts";
+import { writeNote } from "../../tools/notes.ts";
 import type { AgentIdentity, SharedQuery, SharedRequest, SharedResult } from "../context-sharing.mjs";
 import type { Lookup } from "../remote/lookup.ts";
 import { packReplies } from "../remote/reply.ts";
@@ -29,7 +30,6 @@ function withReplies({ value, replies }: Lookup): SharedResult {
 
 /** Executes another agent's request on this session. */
 export async function serve(peer: Peer, shared: SharedRequest, caller: Caller): Promise<SharedResult> {
-  const { runtime } = peer;
   const { ctx } = caller;
   caller.signal?.throwIfAborted();
   requirePlain(shared);
@@ -41,16 +41,16 @@ export async function serve(peer: Peer, shared: SharedRequest, caller: Caller): 
   if (shared.namespace === "history") {
     const request = parseParams(HISTORY_GRAMMAR, shared.params);
     requireAddressee(identity, request.agent_name && absoluteName(identity, request.agent_name));
-    return sharedResult(queryHistory(runtime.ledger(ctx), request));
+    return sharedResult(queryHistory(peer.journal.read(ctx), request));
   }
   const request = parseParams(NOTES_GRAMMAR, shared.params);
   const { agent: name = shared.agentName } = targetOf(request);
   requireAddressee(identity, name);
   if (isWrite(request)) {
-    const { value } = writeNote(runtime, ctx, name, request, true);
+    const { value } = writeNote(peer.journal, ctx, name, request, true);
     return sharedResult({ value, details: { notesCompactionRouted: true } });
   }
-  const { notes } = runtime.ledger(ctx).state;
+  const { notes } = peer.journal.read(ctx).state;
   return withReplies(await readNotes(peer, caller, { owner: identity, name, notes }, request));
 }
 

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import { deferred } from "../../host/lazily.ts";
 import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import { Ledger } from "../../projections/session/ledger.ts";
 import type {
@@ -12,17 +11,14 @@ import type {
   SharedRequest,
   SharedResult,
 } from "../context-sharing.mjs";
-import type * as Providers from "../remote/provider.ts";
 import type { Scope } from "../remote/provider.ts";
+import { mismatch, providerFor, withDeadline } from "../remote/provider.ts";
 import { savedFormatTranslators } from "../saved/translators.ts";
 import { checkAttachedNotes, exportNotes, isRemoteReference, querySnapshot } from "./attachments.ts";
 import { IDENTITY_ENTRY, introduction, isBinding, isRoot, quoted, treeName } from "./identity.ts";
 import type { Caller, Peer } from "./peer.ts";
-import type * as Serving from "./serve.ts";
+import { serve, serveRemoteAttachment } from "./serve.ts";
 import { sharedResult } from "./wire.ts";
-
-const providers = deferred<typeof Providers>(() => require("../remote/provider.ts"));
-const serving = deferred<typeof Serving>(() => require("./serve.ts"));
 
 const INTRODUCTION_TYPE = "context-ledger:agent";
 const NAME_PART = /^[a-zA-Z0-9_-]+$/;
@@ -35,12 +31,11 @@ export function canBind(ctx: ExtensionContext, entries: readonly SessionEntry[])
 }
 
 export async function executeHere(peer: Peer, request: SharedRequest, caller: Caller): Promise<SharedResult> {
-  const { serve } = serving();
   return serve(peer, request, caller);
 }
 
-function describe({ runtime, links }: Peer, ctx: ExtensionContext): AgentIdentity | undefined {
-  return runtime.allowsNotes(ctx.model) ? structuredClone(links.read(ctx).identity) : undefined;
+function describe({ offers, links }: Peer, ctx: ExtensionContext): AgentIdentity | undefined {
+  return offers.allowsNotes(ctx.model) ? structuredClone(links.read(ctx).identity) : undefined;
 }
 
 function requireIdentity(peer: Peer, ctx: ExtensionContext): AgentIdentity {
@@ -51,7 +46,7 @@ function requireIdentity(peer: Peer, ctx: ExtensionContext): AgentIdentity {
 
 function retainIdentity(peer: Peer, ctx: ExtensionContext): void {
   const identity = requireIdentity(peer, ctx);
-  if (!peer.links.read(ctx).saved) peer.runtime.pi.appendEntry(IDENTITY_ENTRY, identity);
+  if (!peer.links.read(ctx).saved) peer.pi.appendEntry(IDENTITY_ENTRY, identity);
 }
 
 function childNames(
@@ -68,7 +63,7 @@ function childNames(
 
 function childBinding(peer: Peer, ctx: ExtensionContext, options: Parameters<ContextSharingService["createChild"]>[1]) {
   const parent = requireIdentity(peer, ctx);
-  if (!peer.runtime.settings.shareSubagentContext)
+  if (!peer.preferences.settings.shareSubagentContext)
     throw new Error("Sharing with subagents is off. Turn on shareSubagentContext in /notes.");
   const { sessionId, accountScope, backendUrl } = parent;
   const binding: AgentBinding = {
@@ -96,7 +91,7 @@ function ownEntries(ctx: ExtensionContext, { fork }: BindOptions): SessionEntry[
 }
 
 function bind(peer: Peer, ctx: ExtensionContext, binding: AgentBinding, options: BindOptions): AgentIdentity {
-  const { pi } = peer.runtime;
+  const { pi } = peer;
   const current = requireIdentity(peer, ctx);
   if (!isBinding(binding)) throw new Error("The binding is malformed. Pass the one that createChild gave.");
   // As it will be read back, so that a repeated call compares equal after a restart too.
@@ -114,14 +109,12 @@ function bind(peer: Peer, ctx: ExtensionContext, binding: AgentBinding, options:
   // The system prompt says it too, but only from the first prompt, and a child may be started by a custom message.
   pi.sendMessage({ customType: INTRODUCTION_TYPE, content: introduction(identity), display: false });
   // For the same reason, `history` has to declare `agent_name` now.
-  peer.runtime.reloadSettings(ctx);
+  peer.preferences.reload(ctx);
   return structuredClone(identity);
 }
 
-/** Without a scope there is nothing to check, and nothing of the remote lookup is loaded. */
 async function checkScope(peer: Peer, ctx: ExtensionContext, scope: Scope, required: boolean): Promise<void> {
   if (scope.accountScope === undefined && scope.baseUrl === undefined) return;
-  const { mismatch, providerFor, withDeadline } = providers();
   const provider = await providerFor(peer, ctx, withDeadline(undefined));
   if ("reason" in provider && !required) return;
   const obstacle = "reason" in provider ? provider : mismatch(provider, scope);
@@ -140,7 +133,7 @@ function attachmentMethods(
     },
     retainAttachmentIdentity: (ctx) => retainIdentity(peer, ctx),
     exportAttachmentNotes: (ctx) =>
-      exportNotes(peer.runtime.ledger(ctx).state.notes, requireIdentity(peer, ctx).agentName),
+      exportNotes(peer.journal.read(ctx).state.notes, requireIdentity(peer, ctx).agentName),
     validateAttachmentNotes: (notes, identity) => void checkAttachedNotes(notes, identity),
     parseAttachmentNotes: (entries, { threadId, agentName }) =>
       exportNotes(new Ledger(threadId, savedFormatTranslators()).advance(entries).state.notes, agentName),
@@ -151,17 +144,15 @@ function attachmentMethods(
         await checkScope(peer, ctx, { accountScope: notes.identity.accountScope, baseUrl: notes.baseUrl }, true);
     },
     async executeRemoteAttachment(ctx, reference, query, signal) {
-      const { serveRemoteAttachment } = serving();
       return serveRemoteAttachment(peer, reference, query, { id: randomUUID(), ctx, signal });
     },
   };
 }
 
 export function sharingService(peer: Peer): ContextSharingService {
-  const { runtime } = peer;
   return {
     protocol: 1,
-    canCreateChild: (ctx) => runtime.settings.shareSubagentContext && runtime.allowsNotes(ctx.model),
+    canCreateChild: (ctx) => peer.preferences.settings.shareSubagentContext && peer.offers.allowsNotes(ctx.model),
     describe: (ctx) => describe(peer, ctx),
     async verify(ctx) {
       const { accountScope, backendUrl } = requireIdentity(peer, ctx);

@@ -1,31 +1,28 @@
-import { deferred } from "../../host/lazily.ts";
 import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import type { Answer } from "../../tools/answers.ts";
 import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
-import { isWrite, targetOf, writeNote } from "../../tools/notes.ts";
+import { isWrite, targetOf } from "../../tools/note-queries.ts";
+import { writeNote } from "../../tools/notes.ts";
 import { mayHaveRemoteNotes } from "../remote/availability.ts";
 import { absoluteName, isNamed } from "./identity.ts";
 import type { Caller, Peer } from "./peer.ts";
 import { delivered, readNotes } from "./reading.ts";
-import type * as Routing from "./route.ts";
-
-const routing = deferred<typeof Routing>(() => require("./route.ts"));
+import { routeHistory, routeNotes } from "./route.ts";
 
 /** Sends a request to the agent that its path names. Our own notes get our own name, and their remote part. */
 export async function answerNotes(peer: Peer, request: NotesRequest, caller: Caller): Promise<Answer | undefined> {
-  const { runtime } = peer;
   const links = peer.links.read(caller.ctx);
   const { identity } = links;
   const { agent } = targetOf(request);
   if (agent !== undefined && !isNamed(identity, agent)) {
     const name = absoluteName(identity, agent);
-    return routing().routeNotes(peer, caller, name, request);
+    return routeNotes(peer, caller, name, request);
   }
   const name = identity.agentName;
   if (name === ROOT_AGENT && (isWrite(request) || !mayHaveRemoteNotes(peer, links))) return undefined;
-  if (isWrite(request)) return writeNote(runtime, caller.ctx, name, request);
-  const { notes } = runtime.ledger(caller.ctx).state;
+  if (isWrite(request)) return writeNote(peer.journal, caller.ctx, name, request);
+  const { notes } = peer.journal.read(caller.ctx).state;
   return delivered(peer, caller, await readNotes(peer, caller, { owner: identity, name, notes }, request));
 }
 
@@ -33,7 +30,7 @@ export async function answerHistory(peer: Peer, request: HistoryRequest, caller:
   if (request.agent_name === undefined) return undefined;
   const { identity } = peer.links.read(caller.ctx);
   const name = absoluteName(identity, request.agent_name);
-  if (!isNamed(identity, name)) return routing().routeHistory(peer, caller, name, request);
+  if (!isNamed(identity, name)) return routeHistory(peer, caller, name, request);
   const toolKnowsName = name === ROOT_AGENT || name === `/${identity.threadId}`;
-  return toolKnowsName ? undefined : queryHistory(peer.runtime.ledger(caller.ctx), request);
+  return toolKnowsName ? undefined : queryHistory(peer.journal.read(caller.ctx), request);
 }

@@ -4,7 +4,7 @@ import { absolutePath } from "../../projections/recall/notes.ts";
 import { type Answer, toolResult } from "../../tools/answers.ts";
 import { parseRequest, type RequestOf, type ToolGrammar } from "../../tools/arguments.ts";
 import { HISTORY_GRAMMAR, type HistoryRequest, NOTES_GRAMMAR, type NotesRequest } from "../../tools/grammars.ts";
-import { targetOf } from "../../tools/notes.ts";
+import { targetOf } from "../../tools/note-queries.ts";
 import type { SharedQuery, SharedResult } from "../context-sharing.mjs";
 
 /** The fields whose names differ on the wire, by action. */

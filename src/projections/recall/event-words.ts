@@ -35,6 +35,13 @@ const REMINDERS: Record<EventOf<"reminded">["kind"], string> = {
   "task-boundary": "Large window: agent asked to roll over between tasks",
 };
 
+const REFUSALS: Record<EventOf<"refused">["cause"], string> = {
+  thinking: "reasoning from before a change",
+  alternation: "two user turns in a row",
+  bytes: "a request of this many bytes",
+  images: "this many images",
+};
+
 function rule({ by, ids }: RuleEvent, verb: string, object = count(ids.length, "message")): Words {
   return {
     line: `${DOERS[by]}${verb} ${object}`,
@@ -64,10 +71,19 @@ const WORDS: { [Type in EventType]: (event: EventOf<Type>) => Words } = {
   unpinned: (event) => rule(event, "unpinned"),
   reset: (event) => rule(event, "cleared the rules on"),
 
+  trimmed: ({ ids, chars }) => ({
+    line: `${chars === undefined ? "Left out the images of" : "Shortened"} ${count(ids.length, "message")}`,
+    because: "the request would not have fitted",
+    hint: "The agent can read the originals through history.",
+  }),
+  altered: ({ changes }) => quiet(`Another extension changed or withdrew ${count(changes.length, "message")}`),
+  refused: ({ cause }) => ({ line: `The provider refused ${REFUSALS[cause]}: mended and sent again` }),
+
   noticed: ({ percent }) => ({ line: `Context at ${Math.round(percent)}%: agent told what it can drop` }),
   rearmed: () => quiet("The context is below every notice level again"),
   reminded: ({ kind }) => ({ line: REMINDERS[kind] }),
   checkpoint_requested: () => ({ line: "/compact: checkpoint first, then a new window" }),
+  checkpoint_withdrawn: () => quiet("The request for a checkpoint was withdrawn"),
   roles_listed: () => quiet("The agent was told the roles that a new window can take"),
   listed: () => quiet("You listed the messages"),
   tools_switched: ({ off }) => quiet(off.length > 0 ? `Turned off: ${off.join(", ")}` : "Every tool is on again"),
@@ -93,7 +109,7 @@ const WORDS: { [Type in EventType]: (event: EventOf<Type>) => Words } = {
   anchored: () => ({ line: "Same window: Pi has now recorded its start", hint: "Nothing more was dropped." }),
   sealed: () => ({
     line: "Same window: older folds were sealed",
-    because: "Pi's own copy of the conversation had outgrown the window",
+    because: "the conversation had outgrown the window",
     hint: "They cannot be restored, but /ledger earlier shows them.",
   }),
   carried: () => quiet("Your words and the checkpoint were added after Pi's summary"),

@@ -1,6 +1,5 @@
 import { HISTORY, NOTES } from "../../events/names.ts";
 import type { AgentMessage, ImageContent } from "../../events/pi-types.ts";
-import * as branches from "../session/branch.ts";
 import { Ledger } from "../session/ledger.ts";
 import type { Block } from "../session/messages.ts";
 import * as messages from "../session/messages.ts";
@@ -8,7 +7,6 @@ import { characterStart, sliceText } from "../text.ts";
 import { type CaseChoice, type Finder, finderOf, OTHER_CASE } from "./matching.ts";
 
 // Pi's loader sends each use of an import through a proxy, which would be a third of the time of a long scan.
-const { savedMessage } = branches;
 const { blocksOf, blockText, callsOf, contentOf, imagesOf, isPrivate, nestedCallsOf } = messages;
 
 /** The most JSON that one list or search returns. */
@@ -64,7 +62,7 @@ export function withArchives(ledger: Ledger): Ledger {
 /** History is the session itself: its messages as they were saved, less what the user kept from the model. */
 export function historyMessage({ branch }: Ledger, position: number): AgentMessage | undefined {
   const entry = branch.entries[position];
-  const message = entry?.type === "branch_summary" ? undefined : savedMessage(entry);
+  const message = entry?.type === "branch_summary" ? undefined : branch.originalAt(position);
   if (message?.role === "custom" && branch.historyRoles.get(branch.idAt(position)) === "none") return undefined;
   return message && !isPrivate(message) ? message : undefined;
 }

@@ -56,6 +56,8 @@ function pair(messages: readonly AgentMessage[]): AgentMessage[] {
     if (waiting.length > 0) paired.push(...waiting.splice(0));
     open = reply ? callsOf(reply) : [];
     timestamp = reply?.timestamp ?? 0;
+    // Gemini and strict chat templates refuse a reply that follows a reply, as when the prompt between them is hidden.
+    if (reply && paired.at(-1)?.role === "assistant") paired.push(generatedMessage(CLOSING, 0));
     if (reply) paired.push(reply);
   };
   const answer = (result: ToolResultMessage): void => {

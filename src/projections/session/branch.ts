@@ -1,6 +1,7 @@
 import { decode } from "../../events/codec.ts";
 import type { AgentMessage, ContextEditEntry, SessionEntry } from "../../events/pi-types.ts";
 import type { EventOf, EventType, LedgerEvent, Recorded } from "../../events/schema.ts";
+import { trimmed, withText } from "./trimming.ts";
 
 /** Reads another package's entry as our events. `branch` ends with that entry. */
 export type Translator = (entry: SessionEntry, branch: Branch) => readonly LedgerEvent[] | undefined;
@@ -52,7 +53,7 @@ export class Branch {
   readonly problems: Problem[] = [];
   /** Pi's own edits of earlier messages, by target, and where each was made. */
   readonly edits = new Map<string, { replacement: ContextEditEntry["replacement"]; position: number }>();
-  /** The position of the last cut or edit: the context before it is not a prefix of the context after it. */
+  /** The position of the last cut, or change to an earlier message: the transcript has to be built again. */
   rewrittenAt = -1;
   /** The host holds nothing from before this position, and nothing stands in for it. */
   clearedAt = 0;
@@ -63,6 +64,9 @@ export class Branch {
   readonly translators: readonly Translator[];
   /** Finds entries off the branch. Set it when the translators were made for another session file. */
   lookup: ((id: string) => SessionEntry | undefined) | undefined;
+  /** By entry id: messages as other extensions let the model see them, and as we have shortened them. */
+  readonly #altered = new Map<string, AgentMessage>();
+  readonly #shortened = new Map<string, AgentMessage>();
   readonly #positions = new Map<string, number>();
   readonly #lastOfType = new Map<EventType, Recorded>();
   readonly #eventsAt = new Map<number, Recorded[]>();
@@ -80,10 +84,15 @@ export class Branch {
       this.events.push(recorded);
       this.#lastOfType.set(event.type, recorded);
       if (!this.#eventsAt.get(position)?.push(recorded)) this.#eventsAt.set(position, [recorded]);
+      if (this.#revise(event)) this.rewrittenAt = position;
     }
     const cut = this.#cutOf(entry, position);
     if (cut) this.cuts.push(cut, ...this.#briefInPlaceOf(cut));
-    if (entry.type === "context_edit") this.edits.set(entry.targetId, { replacement: entry.replacement, position });
+    if (entry.type === "context_edit") {
+      this.edits.set(entry.targetId, { replacement: entry.replacement, position });
+      this.#altered.delete(entry.targetId);
+      this.#shortened.delete(entry.targetId);
+    }
     if (cut || entry.type === "context_edit") this.rewrittenAt = position;
   }
 
@@ -128,12 +137,48 @@ export class Branch {
     return this.entries[position]?.id ?? "";
   }
 
-  /** The message that Pi would send for this entry, after Pi's own edits. */
+  /** The message as the model is given it before any rule: after Pi's edits, other extensions' and our trimming. */
   messageAt(position: number): AgentMessage | undefined {
-    const message = savedMessage(this.entries[position]);
-    const edit = message && this.edits.get(this.idAt(position));
+    return this.#shortened.get(this.idAt(position)) ?? this.#unshortenedAt(position);
+  }
+
+  /** The whole message as it was saved, less what another extension kept from the model. */
+  originalAt(position: number): AgentMessage | undefined {
+    return this.#altered.get(this.idAt(position)) ?? savedMessage(this.entries[position]);
+  }
+
+  /** Whether a request gets our form of this message, in place of the host's. */
+  isShortened(id: string): boolean {
+    return this.#shortened.has(id);
+  }
+
+  #unshortenedAt(position: number): AgentMessage | undefined {
+    const id = this.idAt(position);
+    const message = this.originalAt(position);
+    const edit = message && !this.#altered.has(id) && this.edits.get(id);
     if (!edit) return message;
     return edit.replacement ? ({ ...message, content: edit.replacement.content } as AgentMessage) : undefined;
+  }
+
+  /** Gives whether the event changes earlier messages. */
+  #revise(event: LedgerEvent): boolean {
+    const revise = (into: Map<string, AgentMessage>, id: string, change: (message: AgentMessage) => object): void => {
+      const message = this.messageAt(this.positionOf(id) ?? -1);
+      if (message) into.set(id, change(message) as AgentMessage);
+    };
+    switch (event.type) {
+      case "altered":
+        for (const { id, fields } of event.changes) revise(this.#altered, id, (message) => ({ ...message, ...fields }));
+        return true;
+      case "trimmed":
+        for (const id of event.ids) revise(this.#shortened, id, (message) => trimmed(message, id, event.chars));
+        return true;
+      case "checkpoint_withdrawn":
+        revise(this.#shortened, this.lastEvent("checkpoint_requested")?.entryId ?? "", (order) => withText(order, ""));
+        return true;
+      default:
+        return false;
+    }
   }
 
   #eventsOf(entry: SessionEntry): readonly LedgerEvent[] {
@@ -160,8 +205,9 @@ export class Branch {
       const kind = event?.type === "sealed" ? "seal" : ours;
       return { position, keptFrom, kind, text: entry.summary ?? "", native: true };
     }
-    if (event?.type !== "rolled_over" || event.brief === undefined) return undefined;
+    if (event?.type !== "rolled_over" && event?.type !== "sealed") return undefined;
+    const [kind, text] = event.type === "sealed" ? (["seal", event.text] as const) : (["brief", event.brief] as const);
     const keptFrom = this.positionOf(event.keptFrom) ?? position;
-    return { position, keptFrom, kind: "brief", text: event.brief, native: false };
+    return text === undefined ? undefined : { position, keptFrom, kind, text, native: false };
   }
 }

@@ -82,7 +82,8 @@ function gateFactTypes(branch: Branch, position: number): GateFact["type"][] {
   return branch.eventsAt(position).flatMap(({ event }) => {
     if (event.type === "note_written") return writeFacts(event, branch, position);
     if (event.type === "writes_settled") return [settledFact(event)];
-    return event.type === "rolled_over" || event.type === "checkpoint_requested" ? [event.type] : [];
+    const { type } = event;
+    return type === "rolled_over" || type === "checkpoint_requested" || type === "checkpoint_withdrawn" ? [type] : [];
   });
 }
 

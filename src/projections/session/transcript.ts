@@ -56,7 +56,7 @@ export class Transcript {
   readonly units: Unit[] = [];
   /** The cut whose text is message 1. */
   cut: Cut | undefined;
-  /** What follows one of Pi's summaries, and shares its fate. */
+  /** The exact words that follow one of Pi's summaries. A rule on the summary applies to them too. */
   carried: AgentMessage | undefined;
   systemTokens = 0;
   /** What Pi would send without this package. */

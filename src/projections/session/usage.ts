@@ -27,6 +27,7 @@ export function reportedTokens(message: AgentMessage): number {
 /** By how many estimated tokens the event grew the request. */
 export function growthOf(event: LedgerEvent): number {
   if (event.type === "carried") return tokensOfText(event.text);
+  if (event.type === "trimmed") return -event.freed;
   return "size" in event && event.size ? event.size.after - event.size.before : 0;
 }
 
@@ -75,10 +76,4 @@ export interface Prices {
   cached: number;
   /** For input that it does not. */
   uncached: number;
-}
-
-/** A provider with no cache price bills everything as input; one with no write price adds nothing for writing. */
-export function pricesOf(cost: { input: number; cacheRead: number; cacheWrite: number } | undefined): Prices {
-  const input = cost?.input ?? 0;
-  return { cached: cost?.cacheRead || input, uncached: cost?.cacheWrite || input };
 }

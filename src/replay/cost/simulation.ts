@@ -1,16 +1,14 @@
-import { decideAutoFold } from "../../decisions/auto-fold.ts";
-import { planCarried } from "../../decisions/cuts.ts";
-import type { Facts, Limits } from "../../decisions/facts.ts";
-import { limitsOf } from "../../decisions/limits.ts";
-import { type Announcement, decideNotice, decideReminder } from "../../decisions/notices.ts";
-import { foldAndSeal } from "../../decisions/upkeep.ts";
+import { decideBoundary } from "../../decisions/boundary.ts";
+import type { Effect, Trigger } from "../../decisions/effects.ts";
+import type { Abilities, Facts, Policy } from "../../decisions/facts.ts";
+import { cacheFactsOf, limitsOf } from "../../decisions/limits.ts";
 import { encode } from "../../events/codec.ts";
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
 import { Ledger } from "../../projections/session/ledger.ts";
 import { textOf, tokensOf } from "../../projections/session/messages.ts";
-import { measure, pricesOf } from "../../projections/session/usage.ts";
+import { measure } from "../../projections/session/usage.ts";
 import { CHARS_PER_TOKEN, sum } from "../../projections/text.ts";
 import { Bill, CACHE_LIFE_MS, PRICES } from "./bill.ts";
 import { summarizeAsPi } from "./pi-summary.ts";
@@ -18,7 +16,16 @@ import { MIN_MATCH_CHARS, shows, type Turn } from "./recording.ts";
 
 /** Pi's default system prompt and tools, and what this package adds to them. */
 export const FIXED_TOKENS = { pi: 1400, ledger: 600 };
-const NOTICE_PERCENTS = [30, 35];
+/** The default settings. */
+const POLICY: Policy = {
+  autoFold: true,
+  normalCompaction: false,
+  noticePercents: [30, 35],
+  taskBoundaryTokens: 0,
+  notes: true,
+  newWindows: true,
+  roles: [],
+};
 
 export interface Setup {
   /** With this package under its default settings, or stock Pi. */
@@ -44,19 +51,21 @@ export const COUNTS = [
 
 export type Outcome = Record<(typeof COUNTS)[number] | "peakTokens", number>;
 
-/** Plays a recording into a new session. It asks the extension's decisions in the order that src/host does. */
+/** Plays a recording into a new session. It stands in for Pi: it raises the triggers, and performs the effects. */
 class Simulation {
   readonly bill = new Bill();
   readonly ledger = new Ledger("estimate");
   blindEdits = 0;
   readonly #managed: boolean;
-  readonly #limits: Limits;
+  readonly #facts: Omit<Facts, "nowMs">;
   readonly #system: AgentMessage;
   #nowMs = 0;
 
   constructor({ managed, window, compactAt }: Setup) {
     this.#managed = managed;
-    this.#limits = limitsOf({ contextWindow: window }, compactAt ? { reserveTokens: window - compactAt } : {}, 0);
+    const model = { contextWindow: window, cost: PRICES, promptCache: { short: CACHE_LIFE_MS / 1000 } };
+    const limits = limitsOf(model, compactAt ? { reserveTokens: window - compactAt } : {}, 0);
+    this.#facts = { limits, ...cacheFactsOf(model, "short"), historyAvailable: true };
     const tokens = FIXED_TOKENS.pi + (managed ? FIXED_TOKENS.ledger : 0);
     this.#system = { role: "system", content: "s".repeat(tokens * CHARS_PER_TOKEN), timestamp: 0 };
     this.#add({ type: "message", message: this.#system });
@@ -64,11 +73,14 @@ class Simulation {
 
   play({ inputs, reply, results, startedMs, endedMs, editedTexts }: Turn): void {
     this.#nowMs = startedMs;
-    const notice = this.#managed && inputs.some(({ role }) => role === "user") ? this.#beforePrompt() : undefined;
+    const arrivingTokens = sum(inputs, tokensOf);
+    const prompted = inputs.some(({ role }) => role === "user");
+    const opening = prompted ? this.#cross({ type: "prompt" }, { cut: "never" }, arrivingTokens) : [];
     for (const message of inputs) this.#add({ type: "message", message });
-    this.#announce(notice);
+    this.#commit(opening);
+    this.#cross({ type: "request" }, { cut: "by-event", say: false });
     // A large prompt can overflow the window, and Pi then compacts and tries again.
-    if (inputs.length > 0 && measure(this.ledger).tokens > this.#limits.capacity) this.#summarize();
+    if (inputs.length > 0 && measure(this.ledger).tokens > this.#facts.limits.capacity) this.#summarize();
 
     const billed = this.bill.request(this.ledger.view, startedMs);
     this.blindEdits += editedTexts.filter((text) => !shows(this.bill.lastRequest, text)).length;
@@ -78,13 +90,34 @@ class Simulation {
     for (const message of results) this.#add({ type: "message", message });
 
     this.#nowMs = endedMs;
-    if (this.#managed) this.#upkeep(results.length > 0);
-    if (measure(this.ledger).tokens > this.#limits.threshold) this.#summarize();
+    this.#commit(this.#cross({ type: "turn_end", aborted: false }, {}));
+    if (measure(this.ledger).tokens > this.#facts.limits.threshold) this.#atThreshold();
   }
 
-  get #facts(): Facts {
-    const prices = pricesOf(PRICES);
-    return { limits: this.#limits, prices, cacheLifeMs: CACHE_LIFE_MS, nowMs: this.#nowMs, historyAvailable: true };
+  /** Records events at once, as Pi does, and gives the effects that Pi would take from the hook's answer. */
+  #cross(trigger: Trigger, abilities: Partial<Abilities>, arrivingTokens?: number): Effect[] {
+    if (!this.#managed) return [];
+    const can = { fold: true, cut: "natively", say: true, summarize: true, ...abilities } as const;
+    const facts = { ...this.#facts, nowMs: this.#nowMs, arrivingTokens, can, newWindowId: `w${this.#nowMs}` };
+    const drafts: Effect[] = [];
+    for (const effect of decideBoundary(this.ledger, facts, POLICY, trigger)) {
+      if (effect.type === "record") this.#add({ type: "custom", customType: LEDGER_TYPE, data: encode(effect.event) });
+      else drafts.push(effect);
+    }
+    return drafts;
+  }
+
+  #commit(drafts: readonly Effect[]): void {
+    for (const draft of drafts) {
+      if (draft.type === "cut") this.#compact(draft.cut);
+      if (draft.type === "say")
+        this.#add({
+          type: "custom_message",
+          customType: LEDGER_TYPE,
+          content: draft.text,
+          details: encode(draft.event),
+        });
+    }
   }
 
   #add(fields: object): void {
@@ -93,50 +126,24 @@ class Simulation {
     this.ledger.advance([{ ...fields, id, timestamp: new Date(this.#nowMs).toISOString() } as SessionEntry]);
   }
 
-  #record(event: LedgerEvent | undefined): void {
-    if (event) this.#add({ type: "custom", customType: LEDGER_TYPE, data: encode(event) });
-  }
-
-  #announce(announcement: Announcement | undefined): void {
-    const { text: content, event } = announcement ?? {};
-    if (!event || content === undefined) this.#record(event);
-    else this.#add({ type: "custom_message", customType: LEDGER_TYPE, content, details: encode(event) });
-  }
-
   #compact(cut: { text: string; firstKeptId: string | null; event?: LedgerEvent }): void {
     const details = cut.event && { [LEDGER_TYPE]: encode(cut.event) };
     const { text: summary, firstKeptId: firstKeptEntryId } = cut;
     this.#add({ type: "compaction", summary, firstKeptEntryId, details, systemMessage: this.#system });
   }
 
-  #notice(promptArriving: boolean): Announcement | undefined {
-    const situation = { percents: NOTICE_PERCENTS, canFold: true, canSummarize: true, promptArriving };
-    return decideNotice(this.ledger, measure(this.ledger), this.#limits, situation);
-  }
-
-  #beforePrompt(): Announcement | undefined {
-    this.#record(decideAutoFold(this.ledger, this.#facts));
-    return this.#notice(true);
-  }
-
-  #upkeep(runGoesOn: boolean): void {
-    const { ledger } = this;
-    const facts = this.#facts;
-    const seal = foldAndSeal(ledger, facts, (fold) => this.#record(fold));
-    if (seal) this.#compact(seal);
-    if (seal || !runGoesOn || measure(ledger).tokens > facts.limits.threshold) return;
-    const turn = { taskBoundaryTokens: 0, cleanToolResults: false };
-    const due = [this.#notice(false), decideReminder(ledger, measure(ledger), facts.limits, turn)];
-    for (const announcement of due) this.#announce(announcement);
+  #atThreshold(): void {
+    const trigger = { type: "threshold", firstKeptId: "", byKnownModel: true } as const;
+    if (!this.#cross(trigger, {}).some(({ type }) => type === "cancel_compaction")) this.#summarize();
   }
 
   /** A recording saves no checkpoint, so a context that folding cannot keep under the threshold gets Pi's summary. */
   #summarize(): void {
     const { ratio } = measure(this.ledger);
-    const summary = summarizeAsPi(this.ledger, this.#limits.keepRecent, this.bill);
+    const summary = summarizeAsPi(this.ledger, this.#facts.limits.keepRecent, this.bill);
     if (!summary) return;
     this.#compact(summary);
-    if (this.#managed) this.#record(planCarried(this.ledger, this.#limits, ratio));
+    this.#cross({ type: "compacted", ratio }, {});
   }
 }
 

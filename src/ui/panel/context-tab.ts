@@ -54,7 +54,7 @@ export class ContextTab implements Screen {
   }
 
   get #ledger(): Ledger {
-    return this.#stage.ui.runtime.ledger(this.#stage.ctx);
+    return this.#stage.ui.journal.read(this.#stage.ctx);
   }
 
   render(width: number, height: number): string[] {
@@ -98,7 +98,7 @@ export class ContextTab implements Screen {
     const ledger = this.#ledger;
     const entries = ledger.branch.entries.length;
     if (this.#overview?.ledger !== ledger || this.#overview.entries !== entries) {
-      this.#overview = { ledger, entries, value: overviewOf(this.#stage.ui.runtime, this.#stage.ctx) };
+      this.#overview = { ledger, entries, value: overviewOf(this.#stage.ui, this.#stage.ctx) };
     }
     return this.#overview.value;
   }

@@ -1,7 +1,7 @@
 import type { SettingItem } from "@earendil-works/pi-tui";
-import { messageOf } from "../../host/config-file.ts";
 import { type SettingKey, settingsPath } from "../../host/settings.ts";
 import { getSettingsListTheme, SettingsList } from "../../pi.ts";
+import { messageOf } from "../../projections/text.ts";
 import { LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
 import { changeSetting, choicesOf, SETTING_KEYS, SETTING_TEXTS, showValue } from "../setting-forms.ts";
 import { fit, printable, wrapAtMost } from "../terminal.ts";
@@ -42,7 +42,7 @@ export class NotesTab implements Screen {
 
   render(width: number, height: number): string[] {
     const { ui, ctx } = this.#stage;
-    if (ui.runtime.ledger(ctx).branch.entries.length !== this.#factsAt) this.#readFacts();
+    if (ui.journal.read(ctx).branch.entries.length !== this.#factsAt) this.#readFacts();
     // Pi's list has a fixed number of rows, and a new one forgets the selection, so messages do not resize it.
     if (!this.#list || Math.abs(this.#list.height - height) > 3) this.#list = this.#createList(height);
     const { factRows, component } = this.#list;
@@ -56,13 +56,13 @@ export class NotesTab implements Screen {
   }
 
   #valueOf(key: SettingKey): string {
-    return printable(showValue(key, this.#stage.ui.runtime.settings[key])).replaceAll("\n", " ");
+    return printable(showValue(key, this.#stage.ui.preferences.settings[key])).replaceAll("\n", " ");
   }
 
   #readFacts(): void {
     const { ui, ctx } = this.#stage;
-    this.#facts = notesFacts(ui.runtime, ctx, this.#storage);
-    this.#factsAt = ui.runtime.ledger(ctx).branch.entries.length;
+    this.#facts = notesFacts(ui, ctx, this.#storage);
+    this.#factsAt = ui.journal.read(ctx).branch.entries.length;
   }
 
   async #countStorage(): Promise<void> {
@@ -126,7 +126,7 @@ export class NotesTab implements Screen {
   #save(key: SettingKey, typed: string): boolean {
     const stage = this.#stage;
     try {
-      stage.say({ ok: true, text: changeSetting(stage.ui.runtime, stage.ctx, key, typed) });
+      stage.say({ ok: true, text: changeSetting(stage.ui.preferences, stage.ctx, key, typed) });
       this.#readFacts();
       return true;
     } catch (error) {

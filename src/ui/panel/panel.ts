@@ -1,13 +1,13 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Component, Focusable, TUI } from "@earendil-works/pi-tui";
-import { messageOf } from "../../host/config-file.ts";
+import { tell } from "../../host/tell.ts";
 import { DynamicBorder, matchesKey, visibleWidth } from "../../pi.ts";
+import { messageOf } from "../../projections/text.ts";
 import type { Outcome } from "../actions.ts";
 import { rivalWarnings } from "../notes-facts.ts";
-import type { CommandName } from "../register.ts";
 import { rolesReading } from "../roles-facts.ts";
 import { fit, printable, wrapAtMost } from "../terminal.ts";
-import type { Ui } from "../ui.ts";
+import type { CommandName, Ui } from "../ui.ts";
 import { ContextTab } from "./context-tab.ts";
 import { NotesTab } from "./notes-tab.ts";
 import { Pager } from "./pager.ts";
@@ -16,7 +16,7 @@ import { flow, type Screen, type Stage } from "./screen.ts";
 const TABS: readonly { command: CommandName; title: string; create(stage: Stage): Screen }[] = [
   { command: "ledger", title: "Context", create: (stage) => new ContextTab(stage) },
   { command: "notes", title: "Notes", create: (stage) => new NotesTab(stage) },
-  { command: "roles", title: "Roles", create: (stage) => new Pager(stage, rolesReading(stage.ui.runtime, stage.ctx)) },
+  { command: "roles", title: "Roles", create: (stage) => new Pager(stage, rolesReading(stage.ui.offers, stage.ctx)) },
 ];
 
 /** Pi's footer with our status line, its spacer, and a line of the transcript. */
@@ -47,7 +47,7 @@ class Panel implements Component, Focusable, Stage {
     this.keys = world.keys;
     this.#tui = tui;
     this.#close = close;
-    this.#message = { ok: false, text: rivalWarnings(this.ui.runtime, this.ctx).join("\n") };
+    this.#message = { ok: false, text: rivalWarnings(this.ui, this.ctx).join("\n") };
   }
 
   showTab(index: number): this {
@@ -146,5 +146,5 @@ export async function openPanel(ui: Ui, ctx: ExtensionContext, command: CommandN
   const fault = await ctx.ui.custom<string | undefined>((tui, theme, keys, done) =>
     new Panel({ ui, ctx, theme, keys }, tui, done).showTab(tab),
   );
-  if (fault) ui.runtime.tell(ctx, fault, "error");
+  if (fault) tell(ctx, fault, "error");
 }

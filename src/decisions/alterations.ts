@@ -1,0 +1,76 @@
+// Other extensions redact and withdraw messages in their `context` hook, and the session keeps the originals. What they
+// took out is recorded, so that no log, seal, brief, summary or search brings it back, also after a restart.
+
+import type { AgentMessage } from "../events/pi-types.ts";
+import type { EventOf } from "../events/schema.ts";
+import { matchItems } from "../projections/request/match.ts";
+import type { Branch } from "../projections/session/branch.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
+import { type Block, blocksOf, blockText, contentOf } from "../projections/session/messages.ts";
+import type { Item } from "../projections/session/transcript.ts";
+
+type Fields = EventOf<"altered">["changes"][number]["fields"];
+
+function sameValue(one: unknown, other: unknown): boolean {
+  if (typeof one !== "object" || typeof other !== "object" || !one || !other) return one === other;
+  for (const key in one) if (!sameValue(one[key as keyof object], other[key as keyof object])) return false;
+  return true;
+}
+
+function sameBlock(known: Block, given: Block | undefined): boolean {
+  if (known.type !== given?.type) return false;
+  if (known.type === "toolCall") return sameValue(known.arguments, (given as typeof known).arguments);
+  return known.type !== "text" || known.text === (given as typeof known).text;
+}
+
+/** A change that only adds, such as a time stamp, hides nothing, and may differ in every request. */
+function losesText(known: AgentMessage, given: AgentMessage): boolean {
+  const [blocks, givenBlocks] = [blocksOf(known), blocksOf(given)];
+  if (blocks.every((block, index) => sameBlock(block, givenBlocks[index]))) return false;
+  const text = contentOf(given);
+  return blocks.some(
+    (block) => (block.type === "text" || block.type === "toolCall") && !text.includes(blockText(block)),
+  );
+}
+
+function fieldsOf(message: AgentMessage, withdrawn: boolean): Fields {
+  if (message.role === "bashExecution")
+    return withdrawn ? { command: "", output: "" } : { command: message.command, output: message.output };
+  if ("summary" in message) return { summary: withdrawn ? "" : message.summary };
+  return { content: withdrawn ? [] : structuredClone([...blocksOf(message)]) };
+}
+
+function isWatched(branch: Branch, { unit, id, message }: Item): boolean {
+  return !!unit && message.role !== "compactionSummary" && !branch.isShortened(id);
+}
+
+function withdrawn({ view }: Ledger, given: readonly AgentMessage[], matched: readonly (Item | undefined)[]): Item[] {
+  const { held } = view.transcript;
+  if (matched === held) return [];
+  const present = new Set(matched);
+  const strangers = given.filter((_message, index) => !matched[index]);
+  // What a rule has taken out may be missing because another extension had our projection applied already.
+  const isSent = (item: Item): boolean => item.tokens > 0 && !!item.unit && !view.fates.has(item.unit);
+  return held.filter(
+    (item) => !present.has(item) && isSent(item) && strangers.every((message) => losesText(item.message, message)),
+  );
+}
+
+/** `seesWithdrawals` is false on a host whose live messages can differ from its entries by themselves. */
+export function decideAlterations(
+  ledger: Ledger,
+  given: readonly AgentMessage[],
+  seesWithdrawals: boolean,
+): EventOf<"altered"> | undefined {
+  const { view, branch } = ledger;
+  const matched = matchItems(given, view.transcript.held);
+  const changes: EventOf<"altered">["changes"] = [];
+  for (const [index, item] of matched.entries()) {
+    const message = given[index] as AgentMessage;
+    if (item && losesText(item.message, message) && isWatched(branch, item))
+      changes.push({ id: item.id, fields: fieldsOf(message, false) });
+  }
+  for (const item of seesWithdrawals ? withdrawn(ledger, given, matched) : [])
+    if (isWatched(branch, item)) changes.push({ id: item.id, fields: fieldsOf(item.message, true) });
+  return changes.length > 0 ? { type: "altered", by: "auto", changes } : undefined;
+}

@@ -1,0 +1,94 @@
+// How the context is kept within its limits with no model: folds first, then seals, and trimming as the last resort.
+import type { Ledger } from "../projections/session/ledger.ts";
+import { measure } from "../projections/session/usage.ts";
+import { managedTokens } from "../projections/session/view.ts";
+import { sum } from "../projections/text.ts";
+import { decideAutoFold } from "./auto-fold.ts";
+import { cutting, type Effects, record } from "./effects.ts";
+import type { BoundaryFacts, Facts, Limits, Policy } from "./facts.ts";
+import { planSeal } from "./seal.ts";
+import { planImageTrim, planTextTrim } from "./trim.ts";
+
+/** OMP takes a compaction as failed unless it ends well under the threshold, so a seal aims at this share of it. */
+const HOST_FULL_SHARE = 0.7;
+/** What Pi's summary is expected to add to the tail that it keeps. */
+const SUMMARY_TOKENS = 1000;
+
+/** Nothing leaves unasked unless the model can read it again. */
+export function managesRoom({ can, historyAvailable }: BoundaryFacts, policy: Policy): boolean {
+  return policy.autoFold && can.fold && historyAvailable;
+}
+
+/** Gives whether it folded. `sealing` says that a seal is about to break the cache in any case. */
+export function fold(ledger: Ledger, facts: BoundaryFacts, policy: Policy, sealing = false): Effects<boolean> {
+  return record(managesRoom(facts, policy) ? decideAutoFold(ledger, facts, sealing) : undefined);
+}
+
+/** Pi could not summarise what it holds if this package were removed. */
+export function needsSeal(ledger: Ledger, { limits, arrivingTokens = 0 }: Facts): boolean {
+  const { transcript, fates } = ledger.view;
+  return fates.size > 0 && (transcript.unmanagedTokens + arrivingTokens) * measure(ledger).ratio > limits.capacity;
+}
+
+/** Keeps what Pi holds within the model's capacity. Gives whether it sealed. */
+export function* sealHeld(ledger: Ledger, facts: BoundaryFacts, policy: Policy): Effects<boolean> {
+  if (!policy.autoFold || facts.can.cut !== "natively" || !needsSeal(ledger, facts)) return false;
+  const planned = planSeal(ledger, facts);
+  // The seal breaks the cache, so whatever else can fold goes with it.
+  const seal = planned && (yield* fold(ledger, facts, policy, true)) ? planSeal(ledger, facts) : planned;
+  if (seal) yield cutting(seal, facts.can);
+  return seal !== undefined;
+}
+
+function within(facts: BoundaryFacts, capacity: number): BoundaryFacts {
+  return { ...facts, limits: { ...facts.limits, capacity, budget: Math.min(capacity, facts.limits.budget) } };
+}
+
+/** Where folds have kept the requests small, a seal spares the host its summary. */
+export function* sealInsteadOfSummary(ledger: Ledger, facts: BoundaryFacts, policy: Policy): Effects {
+  const { branch } = ledger;
+  // A seal repeats what came since the last summary, and would bring back what the user has cleared.
+  const cleared = branch.clearedAt > (branch.cuts.findLast((cut) => cut.kind !== "seal")?.position ?? 0);
+  if (!managesRoom(facts, policy) || cleared) return;
+  yield* fold(ledger, facts, policy, true);
+  const capacity = facts.limits.threshold * HOST_FULL_SHARE;
+  if (!ledger.view.standIns.some(({ kind }) => kind === "folded") || measure(ledger).tokens > capacity) return;
+  const seal = planSeal(ledger, within(facts, capacity));
+  if (seal) yield cutting(seal, facts.can);
+}
+
+/** Pi compacts only when it holds something before the tail that it keeps. */
+export function piWouldCompact({ view: { transcript } }: Ledger, { compacts, keepRecent }: Limits): boolean {
+  return compacts && sum(transcript.units.slice(transcript.cut ? 2 : 1), (unit) => unit.tokens) >= keepRecent;
+}
+
+/** Both what Pi's summariser would read and what it would leave are within the ceiling. */
+export function summaryWouldHelp(ledger: Ledger, { keepRecent, ceiling }: Limits): boolean {
+  const { tokens, ratio } = measure(ledger);
+  const left = (ledger.view.transcript.systemTokens + keepRecent) * ratio;
+  return tokens - left <= ceiling && left + SUMMARY_TOKENS <= ceiling;
+}
+
+/** Brings the next request under `ceiling`, and within the provider's limits on bytes and images. */
+export function* makeRoom(
+  ledger: Ledger,
+  facts: BoundaryFacts,
+  policy: Policy,
+  ceiling = facts.limits.ceiling,
+): Effects {
+  if (!managesRoom(facts, policy) || facts.can.cut === "never") return;
+  yield* record(planImageTrim(ledger, facts));
+  const { tokens, ratio } = measure(ledger);
+  const fixed = ledger.view.transcript.systemTokens * ratio;
+  // A system prompt that nearly fills the ceiling must not squeeze the conversation out.
+  const most = Math.max(ceiling, fixed + (Math.min(facts.limits.capacity, tokens) - fixed) / 2);
+  if (tokens <= most) return;
+
+  // A cut leaves no report to measure by, so the ratio from before it serves throughout.
+  const excess = (): number => managedTokens(ledger.view) - most / ratio;
+  const tight = within({ ...facts, limits: { ...facts.limits, ceiling: most } }, most - fixed);
+  yield* fold(ledger, tight, policy, true);
+  const seal = excess() > 0 ? planSeal(ledger, tight, "anywhere") : undefined;
+  if (seal) yield cutting(seal, facts.can);
+  if (excess() > 0) yield* record(planTextTrim(ledger, excess()));
+}

@@ -1,0 +1,119 @@
+// Pi's hooks around a turn, as triggers of the boundary.
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
+import type {
+  BeforeAgentStartEvent,
+  ExtensionAPI,
+  ExtensionContext,
+  SessionBoundaryDraft,
+  TurnEndEvent,
+  TurnEndEventResult,
+} from "@earendil-works/pi-coding-agent";
+import { ai } from "../pi.ts";
+import { callsOf, isFailedReply, tokensOf } from "../projections/session/messages.ts";
+import { tokensOfText } from "../projections/text.ts";
+import type { Boundaries, Message, Moment, Outcome } from "./boundaries.ts";
+import type { Compactions } from "./compactions.ts";
+import { compactionFor } from "./journal.ts";
+
+/** The request leaves no room for its answer, which pi-ai does not count as an overflow. */
+const NO_ROOM_TO_ANSWER = /max_tokens.{0,40}(exceed|too large)/i;
+
+export class Turns {
+  readonly #pi: ExtensionAPI;
+  readonly #boundaries: Boundaries;
+  readonly #compactions: Compactions;
+  #openingMessages: Message[] = [];
+  /** A turn has ended, and its boundary is still to be crossed. */
+  #ended: { aborted: boolean } | undefined;
+  #leaveTurnEnd: (() => void) | undefined;
+
+  constructor(pi: ExtensionAPI, boundaries: Boundaries, compactions: Compactions) {
+    this.#pi = pi;
+    this.#boundaries = boundaries;
+    this.#compactions = compactions;
+  }
+
+  async startRun(event: BeforeAgentStartEvent, ctx: ExtensionContext): Promise<void> {
+    this.#compactions.runStarted();
+    const arrivingTokens = "prompt" in event ? tokensOfText(event.prompt) : tokensOf(event.message);
+    const moment = { fold: true, say: !this.#compactions.isCheckpointing, arrivingTokens };
+    this.#openingMessages = (await this.#boundaries.cross(ctx, { type: "prompt" }, moment)).messages;
+  }
+
+  /** A handler can add only one message to a run that is starting. */
+  nextOpeningMessage(): { message: Message | undefined } {
+    return { message: this.#openingMessages.shift() };
+  }
+
+  /** Pi previews the whole session for each `turn_end` handler, so there is one only while it may have a draft. */
+  messageEnded(message: AgentMessage, ctx: ExtensionContext): void {
+    if (
+      message.role !== "toolResult" &&
+      (message.role !== "assistant" || (callsOf(message).length > 0 && !isFailedReply(message)))
+    )
+      return;
+    const failed = isFailedReply(message);
+    // Esc during tools still reports the turn as completed.
+    this.#ended = { aborted: failed || ctx.signal?.aborted === true };
+    if (this.#leaveTurnEnd || !(failed || this.#boundaries.mayCutOrSay(ctx, tokensOf(message)))) return;
+    this.#leaveTurnEnd = this.#pi.on("turn_end", (event, ctx) => this.#endTurn(event, ctx));
+  }
+
+  /** Crosses the boundary of a turn that ended with no `turn_end` handler. */
+  async catchUp(ctx: ExtensionContext): Promise<void> {
+    if (this.#ended) await this.#crossTurnEnd(ctx, this.#ended.aborted, { fold: true });
+  }
+
+  async beforeRequest(ctx: ExtensionContext): Promise<void> {
+    await this.catchUp(ctx);
+    await this.#boundaries.cross(ctx, { type: "request" }, { fold: true, cut: "by-event" });
+  }
+
+  async #crossTurnEnd(ctx: ExtensionContext, aborted: boolean, moment: Moment): Promise<Outcome> {
+    this.#ended = undefined;
+    this.#compactions.turnEnded(aborted);
+    const outcome = await this.#boundaries.cross(ctx, { type: "turn_end", aborted }, moment);
+    if (outcome.summary) this.#compactions.summarizeWhenSettled(ctx, outcome.summary);
+    return outcome;
+  }
+
+  async #endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<TurnEndEventResult | undefined> {
+    this.#leaveTurnEnd?.();
+    this.#leaveTurnEnd = undefined;
+    if (event.outcome === "error" && (await this.#recovers(event.message, ctx))) {
+      return {
+        entries: [...event.entries, { type: "context_edit", targetId: event.messageEntryId, replacement: null }],
+      };
+    }
+    const aborted = event.outcome !== "completed" || ctx.signal?.aborted === true;
+    const cuts = !this.#compactions.isCheckpointing;
+    const othersCompact = event.entries.some((draft) => draft.type === "compaction");
+    const moment = { fold: true, say: cuts, cut: cuts && !othersCompact ? "natively" : "never" } as const;
+    const { cut, messages, resume } = await this.#crossTurnEnd(ctx, aborted, moment);
+    const entries: SessionBoundaryDraft[] = [
+      // The cut goes first, so that other extensions' messages land in the new window and are seen.
+      ...(cut ? [{ type: "compaction" as const, ...compactionFor(cut) }] : []),
+      ...event.entries,
+      ...messages.map((message) => ({ type: "custom_message" as const, ...message })),
+    ];
+    return resume ? { entries, continue: true } : { entries };
+  }
+
+  /** An error ends Pi's loop whatever `turn_end` answers, so the run is taken up again just before it settles. */
+  async #recovers(reply: AgentMessage, ctx: ExtensionContext): Promise<boolean> {
+    if (reply.role !== "assistant") return false;
+    const tooLong = ai.isContextOverflow(reply) || NO_ROOM_TO_ANSWER.test(reply.errorMessage ?? "");
+    const trigger = { type: "error", reply, tooLong } as const;
+    if (!(await this.#boundaries.cross(ctx, trigger, { fold: true, cut: "by-event" })).retry) return false;
+    this.#ended = undefined;
+    const subscriptions = [
+      this.#pi.on("agent_before_settle", () => ({ continue: true })),
+      this.#pi.on("agent_start", () => leave()),
+      this.#pi.on("agent_settled", () => leave()),
+    ];
+    const leave = (): void => {
+      for (const unsubscribe of subscriptions) unsubscribe();
+    };
+    return true;
+  }
+}

@@ -1,0 +1,5 @@
+// What draws, and what answers the commands. Pi's start needs only their names.
+export { runCommand } from "./commands.ts";
+export { entryComponent, renderMessage } from "./event-renderers.ts";
+export { statusLine } from "./status.ts";
+export { toolRenderers } from "./tool-renderers.ts";

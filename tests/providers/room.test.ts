@@ -1,0 +1,90 @@
+import { describe, expect, test } from "vitest";
+import { emit } from "../support/harness.ts";
+import { blocksOf, imageOf } from "../support/scripted-model.ts";
+import { MODELS, ROOM_TO_ANSWER } from "../support/servers/models.ts";
+import { chat, finish, leastRoom, screenshots, startOn, steps } from "./runs.ts";
+
+const sized = (contextWindow, id = "priced") => ({ ...MODELS.priced, id, contextWindow });
+
+function expectRoom(pi) {
+  expect(pi.refusals).toEqual([]);
+  expect(leastRoom(pi)).toBeGreaterThanOrEqual(ROOM_TO_ANSWER);
+}
+
+describe.each([
+  ["Pi alone", false],
+  ["with the package", true],
+])("%s, there is room to answer", (_who, withPackage) => {
+  test("after large results", async () => {
+    const pi = await startOn(sized(64_000), { withPackage });
+    await finish(pi, [...steps(5, 3500), steps(4, 10_000), emit("last")]);
+    expectRoom(pi);
+  });
+
+  test("after a switch to a smaller model", async () => {
+    const pi = await startOn([sized(200_000), sized(36_000, "smaller")], { withPackage });
+    await finish(pi, steps(11, 3000));
+    await pi.session.setModel(pi.model("smaller"));
+    await finish(pi, steps(2, 10));
+    expectRoom(pi);
+  });
+});
+
+test("there is room to answer after the user folds a full context", async () => {
+  const pi = await startOn([sized(200_000), sized(32_000, "smaller")]);
+  await finish(pi, steps(11, 3000));
+  await pi.command("/ledger fold all");
+  expect(pi.eventsOf("folded")).not.toEqual([]);
+  await pi.session.setModel(pi.model("smaller"));
+  await finish(pi, steps(1, 10));
+  expectRoom(pi);
+});
+
+test.each([12_288, 16_384, 24_000, 32_768])("forty steps of 500 tokens finish in a window of %i", async (window) => {
+  const pi = await startOn({ ...MODELS.small, contextWindow: window });
+  await finish(pi, steps(40, 500));
+  expectRoom(pi);
+});
+
+test.each([
+  ["tool work", (pi) => finish(pi, steps(11, 3000))],
+  ["plain chat", (pi) => chat(pi, 20, 2000)],
+])("after a switch to a model that the %s does not fit, no request overflows", async (_what, fill) => {
+  const pi = await startOn([sized(200_000), sized(32_000, "smaller")]);
+  await fill(pi);
+  expect(pi.last.tokens).toBeGreaterThan(32_000);
+  await pi.session.setModel(pi.model("smaller"));
+  await finish(pi, steps(2, 10), "Now the last part.");
+  expect(pi.last.text).toContain("Now the last part.");
+  expectRoom(pi);
+});
+
+describe.each([
+  ["bytes", { maxBytes: 1_000_000 }, { maxRequestBytes: 1_000_000 }],
+  ["images", { maxImages: 8 }, { images: { maxPerRequest: 8 } }],
+])("past the server's limit on %s", (_what, rules, inputLimits) => {
+  const imagesIn = (request) => request.turns.flatMap(blocksOf).filter(({ type }) => type === "image");
+  const claude = { ...MODELS.proxiedClaude, rules: { ...MODELS.proxiedClaude.rules, ...rules } };
+
+  test.each([
+    ["that the model declares", { ...claude, inputLimits }, 0],
+    ["that only a 413 reveals", claude, 2],
+  ])("%s, old screenshots leave and the run goes on", async (_how, model, mostRefusals) => {
+    const pi = await startOn(model);
+    await finish(pi, screenshots(24, 120_000));
+    expect(imagesIn(pi.last).at(-1)?.data === imageOf({ bytes: 120_000, fill: 24 }).data).toBe(true);
+    await finish(pi);
+    expect(pi.refusals.length).toBeLessThanOrEqual(mostRefusals);
+  });
+
+  test("old images that the user pasted leave too, and their words stay", async () => {
+    const pi = await startOn({ ...claude, inputLimits });
+    for (let fill = 1; fill <= 12; fill++) {
+      const images = [imageOf({ bytes: 120_000, fill })];
+      await pi.run(() => pi.session.prompt(`Look at page ${fill}.`, { images }), "Seen.");
+    }
+    expect(pi.refusals).toEqual([]);
+    expect(imagesIn(pi.last).at(-1)?.data === imageOf({ bytes: 120_000, fill: 12 }).data).toBe(true);
+    expect(pi.last.text).toContain("Look at page 1.");
+  });
+});
