@@ -4,6 +4,7 @@ import { savedMessage, timeOf } from "../projections/session/branch.ts";
 import { Ledger } from "../projections/session/ledger.ts";
 import type { Item } from "../projections/session/transcript.ts";
 import { isMarked, managedTokens, type View } from "../projections/session/view.ts";
+import { isRuleEvent } from "../reducers/rules.ts";
 import { apply } from "../reducers/state.ts";
 
 /** Fewer than this are not worth the full rebuild that bringing one back then costs. */
@@ -38,7 +39,7 @@ export class Stepper extends Ledger {
     for (const entry of entries) this.branch.add(entry);
     for (const recorded of this.branch.events.slice(known)) {
       apply(this.state, recorded);
-      if ("ids" in recorded.event && recorded.event.type !== "noticed") this.#follow(recorded.event, recorded.position);
+      if (isRuleEvent(recorded.event)) this.#follow(recorded.event, recorded.position);
     }
     return this;
   }
