@@ -13,7 +13,7 @@ const ROUNDS = 9;
 
 /** Makes every handler and tool of ours add its time to `pi.spent`, by name. */
 function instrument(pi) {
-  const ours = pi.session.resourceLoader.getExtensions().extensions.find(({ path }) => path.endsWith("extension.ts"));
+  const ours = pi.session.resourceLoader.getExtensions().extensions.find(({ path }) => path.endsWith("index.ts"));
   pi.spent = {};
   const timed =
     (name, work) =>

@@ -15,6 +15,7 @@ import type * as InteropModule from "./interop/deferred.ts";
 import { PeerLinks } from "./interop/peers.ts";
 import { Predecessors } from "./interop/predecessors.ts";
 import { IS_FULL_HOST } from "./pi.ts";
+import type * as ReplayModule from "./replay/in-pi.ts";
 import type * as ToolsModule from "./tools/calls.ts";
 import { declareTools } from "./tools/declarations.ts";
 import { registerUi, withRenderers } from "./ui/register.ts";
@@ -23,6 +24,7 @@ import { registerUi, withRenderers } from "./ui/register.ts";
 const coreModule = deferred<typeof CoreModule>(() => require("./host/core.ts"));
 const toolsModule = deferred<typeof ToolsModule>(() => require("./tools/calls.ts"));
 const interopModule = deferred<typeof InteropModule>(() => require("./interop/deferred.ts"));
+const replayModule = deferred<typeof ReplayModule>(() => require("./replay/in-pi.ts"));
 
 /** A notice, a reminder and the roles, each from a handler of its own. */
 const OPENING_MESSAGES = 3;
@@ -110,6 +112,7 @@ export default function contextLedger(pi: ExtensionAPI): void {
   }
   declareTools(pi, preferences, tools, peers, (tool) => predecessors.offer(tool));
   const reports = [predecessors.report, limited?.report ?? peers.report];
-  registerUi({ pi, journal, preferences, offers, factsOf, store, rivals: predecessors, reports });
+  const inquiries = () => replayModule().inquiries;
+  registerUi({ pi, journal, preferences, offers, factsOf, store, inquiries, rivals: predecessors, reports });
   loadAhead(pi);
 }

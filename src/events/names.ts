@@ -1,3 +1,5 @@
+import type { RuleEvent } from "./schema.ts";
+
 /** The `customType` of our entries, and the key of our event in a compaction's details. */
 export const LEDGER_TYPE = "context-ledger";
 
@@ -14,3 +16,21 @@ export const OUR_TOOLS: readonly string[] = [MANAGE_CONTEXT, ...NOTES_TOOLS];
 /** The tools with which Pi Codex Conversion runs a script, and waits for one that is still running. */
 export const EXEC = "exec";
 export const WAIT = "wait";
+
+/** For each rule's event: the action of `manage_context` and `/ledger` that records it, and its words. */
+export const RULE_WORDS = {
+  hidden: { action: "hide", done: "Hid", about: "take out; the agent can still read them through history" },
+  unhidden: { action: "unhide", done: "Unhid", about: "bring hidden messages back" },
+  removed: { action: "remove", done: "Removed", about: "like hide, but only reset undoes it" },
+  summarized: {
+    action: "summarize",
+    done: "Summarized",
+    takes: "RANGE [PROVIDER/MODEL]",
+    about: "have a model shorten them",
+  },
+  folded: { action: "fold", done: "Folded", about: "replace tool work with a short log" },
+  pinned: { action: "pin", done: "Pinned", about: "never fold these" },
+  unpinned: { action: "unpin", done: "Unpinned", about: "let them fold again" },
+  restored: { action: "restore", done: "Restored", takes: "ID", about: "undo a fold (f1) or a summary (s1)" },
+  reset: { action: "reset", done: "Cleared every rule on", takes: "", about: "undo all of the above" },
+} as const satisfies Record<RuleEvent["type"], { action: string; done: string; takes?: string; about: string }>;

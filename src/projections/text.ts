@@ -64,3 +64,8 @@ export function shortTokens(tokens: number): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** What a user typed after a command, less the quotes that a shell would have needed. */
+export function unquoted(typed: string): string {
+  return typed.replace(/^(["'])(.+)\1$/s, "$2");
+}

@@ -1,20 +1,15 @@
 import type { TSchema } from "@sinclair/typebox";
-import type { RuleAction } from "../decisions/manage.ts";
+import { RULE_WORDS } from "../events/names.ts";
 
-/** What `manage_context` and `/ledger` can change, with the words that report it and the way back. */
-export const CHANGES = {
-  hide: { done: "Hid", undo: "unhide RANGE; the agent can still read them through history" },
-  unhide: { done: "Unhid" },
-  remove: { done: "Removed", undo: "reset" },
-  summarize: { done: "Summarized", undo: "restore ID" },
-  fold: { done: "Folded", undo: "restore ID" },
-  pin: { done: "Pinned", undo: "unpin RANGE" },
-  unpin: { done: "Unpinned" },
-  restore: { done: "Restored" },
-  reset: { done: "Cleared every rule on" },
-} satisfies Record<RuleAction | "summarize", { done: string; undo?: string }>;
+type RuleWords = (typeof RULE_WORDS)[keyof typeof RULE_WORDS];
 
-export type ChangeAction = keyof typeof CHANGES;
+export type ChangeAction = RuleWords["action"];
+
+/** What `manage_context` and `/ledger` can change, by action. */
+export const CHANGES = Object.fromEntries(Object.values(RULE_WORDS).map((words) => [words.action, words])) as Record<
+  ChangeAction,
+  RuleWords
+>;
 
 export const ACTIONS = {
   manage: ["list", "stats", ...(Object.keys(CHANGES) as ChangeAction[])],

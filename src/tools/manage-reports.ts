@@ -25,7 +25,7 @@ function totals(ledger: Ledger, facts: Facts): Report {
   const rules = countRules(ledger.view);
   const text =
     `Context: about ${formatNumber(tokens)} of ${formatNumber(cap)} tokens (${pct}%) in ${count(ledger.view.transcript.items.length, "message")}. ` +
-    `Rules save about ${formatNumber(saved)} tokens: ${Object.entries(rules)
+    `Rules save about ${formatNumber(saved)} tokens a request: ${Object.entries(rules)
       .map(([kind, amount]) => `${amount} ${kind}`)
       .join(", ")}.`;
   return { text, details: { tokens, cap, pct, saved, ...rules } };

@@ -5,14 +5,14 @@ import { previewOf, rangeOf, tagsOf } from "../projections/recall/listing.ts";
 import { targetOf } from "../projections/record/fold-log.ts";
 import { savingsOf, savingWords } from "../projections/session/savings.ts";
 import { callResults, isExchange, type Unit } from "../projections/session/transcript.ts";
-import { measure } from "../projections/session/usage.ts";
+import { MAX_RATIO, measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
-import { sum } from "../projections/text.ts";
+import { printable } from "../projections/terminal-text.ts";
+import { shortTokens, sum, tokensOfText } from "../projections/text.ts";
 import { usageText } from "./status.ts";
-import { printable, shortTokens } from "./terminal.ts";
 import type { Ui } from "./ui.ts";
 
-export type Kind = "system" | "you" | "agent" | "tools" | "condensed" | "other";
+export type Kind = "system" | "you" | "agent" | "tools" | "condensed" | "other" | "unknown";
 
 /** The head of the Context tab. */
 export interface Overview {
@@ -55,28 +55,39 @@ function classify({ transcript }: View, unit: Unit): { kind: Kind; label: string
   return ROLES[message.role] ?? { kind: "other", label: isOurs ? "notice" : "other" };
 }
 
-function kindsOf(view: View, tokens: number): Overview["kinds"] {
-  const standIns = sum(view.standIns, (each) => each.tokens);
-  const system = view.transcript.systemTokens;
-  const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, condensed: standIns, other: 0 };
+/** OMP and old versions of Pi keep the system prompt and the tools out of the session. */
+function unsavedSystemTokens(pi: Ui["pi"], ctx: ExtensionContext): number {
+  const active = pi.getActiveTools();
+  const tools = pi.getAllTools().filter(({ name }) => active.includes(name));
+  const declared = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
+  return tokensOfText(`${ctx.getSystemPrompt()}${JSON.stringify(declared)}`);
+}
+
+/** The provider's count is shared out by size. Past what a tokenizer could explain, the rest is said to be unknown. */
+function kindsOf(view: View, system: number, tokens: number): Overview["kinds"] {
+  const condensed = sum(view.standIns, (each) => each.tokens);
+  const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, condensed, other: 0, unknown: 0 };
   for (const unit of view.transcript.units)
     if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
-  // OMP and old versions of Pi keep the system prompt out of the session, so there it is whatever else was counted.
-  estimates.system ||= Math.max(0, tokens - sum(Object.values(estimates), Number));
+  const estimated = sum(Object.values(estimates), Number);
+  const scale = Math.min(MAX_RATIO, tokens / estimated);
+  estimates.unknown = scale < MAX_RATIO ? 0 : tokens / scale - estimated;
   const present = (Object.entries(estimates) as [Kind, number][]).filter(([, estimate]) => estimate > 0);
-  const scale = tokens / sum(present, ([, estimate]) => estimate);
   return present.map(([kind, estimate]) => ({ kind, tokens: estimate * scale }));
 }
 
 /** Walks the whole branch for the savings, so it is for when the user asks. */
-export function overviewOf({ journal, factsOf }: Pick<Ui, "journal" | "factsOf">, ctx: ExtensionContext): Overview {
+export function overviewOf(
+  { pi, journal, factsOf }: Pick<Ui, "pi" | "journal" | "factsOf">,
+  ctx: ExtensionContext,
+): Overview {
   const ledger = journal.read(ctx);
   const { limits } = factsOf(ctx);
   const { tokens } = measure(ledger);
   return {
     usage: usageText(ledger, tokens, limits.budget),
     budget: limits.budget,
-    kinds: kindsOf(ledger.view, tokens),
+    kinds: kindsOf(ledger.view, ledger.view.transcript.systemTokens || unsavedSystemTokens(pi, ctx), tokens),
     saved: savingWords(savingsOf(ledger.branch.entries)),
   };
 }

@@ -1,32 +1,62 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { isRefusal } from "../decisions/facts.ts";
 import { parseNotePath } from "../decisions/note-write.ts";
 import { select } from "../decisions/selection.ts";
-import { MANAGE_CONTEXT } from "../events/names.ts";
-import { BorderedLoader } from "../pi.ts";
+import { MANAGE_CONTEXT, RULE_WORDS } from "../events/names.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { clip, messageOf } from "../projections/text.ts";
+import { clip, messageOf, shortTokens, unquoted } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";
 import { act, forUser, isRenumbered, markListed, type Outcome } from "./actions.ts";
 import { numbersWidth, overviewOf, rowFor } from "./context-facts.ts";
+import { listingText, savingsText, withLoader } from "./inquiry-commands.ts";
+import { settingCommand } from "./notes-command.ts";
 import { rivalWarnings } from "./notes-facts.ts";
-import { briefReading, NO_NOTES, noteFacts, noteReading, notesOf, readingText, unitReading } from "./readings.ts";
-import { shortTokens } from "./terminal.ts";
+import {
+  briefReading,
+  NO_NOTES,
+  noteFacts,
+  noteReading,
+  notesOf,
+  originalReading,
+  readingText,
+  unitReading,
+} from "./readings.ts";
 import type { Ui } from "./ui.ts";
 
-const HELP = `/ledger                   what the model is given
-/ledger show RANGE        those messages in full
-/ledger notes [PATH]      the agent's notes, or one of them
-/ledger brief             what this window started from
-/ledger hide RANGE        undo with unhide RANGE
-/ledger fold RANGE        undo with restore ID
-/ledger summarize RANGE [PROVIDER/MODEL]
-/ledger pin RANGE         undo with unpin RANGE
-/ledger remove RANGE      undo with reset
-/ledger reset             clear every rule
-/ledger list [COUNT]      the agent's own listing
-/ledger stats             usage and savings
-A RANGE is 3, 3-10, 3-10,14 or all.`;
+const LOOKING = [
+  ["", "what the model is given"],
+  ["search TEXT", "find anything in this session, also what has left"],
+  ["explain WHAT", "what became of a file, a phrase or a message"],
+  ["earlier", "what came before the last seal or new window"],
+  ["show RANGE|ID", "those messages in full"],
+  ["savings [SINCE]", "what you have saved; SINCE is 2026-03-01, 30d or 4w"],
+  ["page [FILE]", "this session as a web page"],
+  ["settings [KEY VALUE]", "see or change the settings"],
+  ["notes [PATH]", "the agent's notes, or one of them"],
+  ["brief", "what this window started from"],
+  ["list [COUNT]", "the agent's own listing"],
+  ["stats", "the agent's own figures"],
+];
+const CHANGING = Object.values(RULE_WORDS).map((words) => [
+  `${words.action} ${"takes" in words ? words.takes : "RANGE"}`,
+  words.about,
+]);
+const HELP = [
+  ...[...LOOKING, ...CHANGING].map(([usage = "", about]) => `/ledger ${usage.padEnd(20)}  ${about}`),
+  "A RANGE is 3, 3-10, 3-10,14 or all.",
+].join("\n");
+
+/** Null when the word is complete, so that Enter then runs the command. */
+export function completionsOf(typed: string): AutocompleteItem[] | null {
+  const items = [...LOOKING, ...CHANGING].map(([usage = "", description]) => ({
+    value: usage.split(" ")[0] ?? "",
+    label: usage,
+    description,
+  }));
+  const matching = items.filter(({ value }) => value !== "" && value.startsWith(typed));
+  return matching.length === 0 || matching.some(({ value }) => value === typed) ? null : matching;
+}
 
 const RENUMBERED =
   "Nothing changed: the messages have been renumbered since the last listing. Look again with /ledger.";
@@ -45,14 +75,19 @@ function contextText(ui: Ui, ctx: ExtensionContext): string {
     ...(rows.length > 0 ? [kinds.map(({ kind, tokens }) => `${kind} ${shortTokens(tokens)}`).join(" · ")] : []),
     ...(rows.length > 0 ? rows : ["No messages yet."]),
     ...rivalWarnings(ui, ctx),
-    "/ledger help lists the actions.",
+    "/ledger search TEXT also finds what has left. /ledger help lists the rest.",
   ].join("\n");
 }
 
-function messagesText(ledger: Ledger, range: string): string {
-  const selection = select(ledger, "user", range, Number.POSITIVE_INFINITY);
-  if (isRefusal(selection)) throw new Error(forUser(selection.message));
-  return selection.units.map((unit) => readingText(unitReading(ledger.view, unit))).join("\n\n") || "No messages yet.";
+function messagesText(ui: Ui, ledger: Ledger, asked: string): string {
+  const position = ledger.branch.positionOf(asked);
+  if (position !== undefined) return readingText(originalReading(ui, ledger, position));
+  const selection = select(ledger, "user", asked, Number.POSITIVE_INFINITY);
+  if (isRefusal(selection)) {
+    const isId = /^[\da-f]{8,}$/.test(asked);
+    throw new Error(isId ? `No message on this branch has the id ${clip(asked, 40)}.` : forUser(selection.message));
+  }
+  return selection.units.map((unit) => readingText(unitReading(ledger, unit))).join("\n\n") || "No messages yet.";
 }
 
 function notesText(ledger: Ledger, typed: string): string {
@@ -65,6 +100,11 @@ function notesText(ledger: Ledger, typed: string): string {
   return readingText(noteReading(target.path, note));
 }
 
+function skipOf(typed: string): number {
+  if (/^\d*$/.test(typed)) return Number(typed);
+  throw new Error("/ledger earlier takes the number of newer rows to skip. To look for text, use /ledger search.");
+}
+
 function requestOf(action: string, rest: string): ManageRequest {
   const [, range, model] = (action === "summarize" && /^(.*)\s(\S+\/\S+)$/s.exec(rest)) || [rest, rest];
   try {
@@ -74,34 +114,34 @@ function requestOf(action: string, rest: string): ManageRequest {
   }
 }
 
-/** A summary takes a model call, which the user can watch and cancel. */
-function actWithLoader(ui: Ui, ctx: ExtensionContext, request: ManageRequest): Promise<Outcome> {
-  const abort = new AbortController();
-  const outcome = act(ui, ctx, request, abort.signal);
-  return ctx.ui.custom<Outcome>((tui, theme, _keys, done) => {
-    const loader = new BorderedLoader(tui, theme, "Summarizing…");
-    loader.onAbort = () => abort.abort();
-    outcome.then(done, (error) => done({ ok: false, text: String(error) }));
-    return loader;
-  });
-}
-
 async function manage(ui: Ui, ctx: ExtensionContext, request: ManageRequest): Promise<Outcome> {
   const usesNumbers = "range" in request && request.action !== "restore" && /\d/.test(request.range ?? "");
   if (usesNumbers && isRenumbered(ui, ui.journal.read(ctx))) return { ok: false, text: RENUMBERED };
   if (request.action === "list") markListed(ui, ctx);
-  return request.action === "summarize" && ctx.mode === "tui" ? actWithLoader(ui, ctx, request) : act(ui, ctx, request);
+  if (request.action !== "summarize") return act(ui, ctx, request);
+  return withLoader(ctx, "Summarizing…", (signal) => act(ui, ctx, request, signal));
 }
 
 export async function ledgerCommand(ui: Ui, ctx: ExtensionContext, word: string, rest: string): Promise<Outcome> {
   const action = word.toLowerCase();
   const ledger = ui.journal.read(ctx);
-  const read = new Map([
+  const subject = (): string => {
+    if (rest) return unquoted(rest);
+    throw new Error(`/ledger ${action} needs a word, a phrase or a file name.`);
+  };
+  const [, key = "", value = ""] = /^(\S*)\s*(.*)$/s.exec(rest) ?? [];
+  const read = new Map<string, () => string | Promise<string>>([
     ["", () => contextText(ui, ctx)],
-    ["show", () => messagesText(ledger, rest)],
+    ["search", () => listingText(ui.inquiries().search(ledger, subject()))],
+    ["explain", () => ui.inquiries().explain(ledger, subject()).join("\n")],
+    ["earlier", () => listingText(ui.inquiries().earlier(ledger), skipOf(rest), "/ledger earlier")],
+    ["show", () => messagesText(ui, ledger, rest)],
+    ["savings", () => savingsText(ui, ctx, rest)],
+    ["page", async () => (await ui.inquiries().page(ctx, unquoted(rest))).join("\n")],
+    ["settings", () => settingCommand(ui, ctx, key, value)],
     ["notes", () => notesText(ledger, rest)],
     ["brief", () => readingText(briefReading(ledger))],
     ["help", () => HELP],
   ]).get(action);
-  return read ? { ok: true, text: read() } : manage(ui, ctx, requestOf(action, rest));
+  return read ? { ok: true, text: await read() } : manage(ui, ctx, requestOf(action, rest));
 }

@@ -1,10 +1,10 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { settingsPath } from "../host/settings.ts";
+import { type SettingKey, settingsPath } from "../host/settings.ts";
+import { printable } from "../projections/terminal-text.ts";
 import { clip } from "../projections/text.ts";
 import type { Outcome } from "./actions.ts";
 import { LABEL_COLUMNS, notesFacts, prune, storageText } from "./notes-facts.ts";
 import { changeSetting, SETTING_KEYS, SETTING_TEXTS, showValue } from "./setting-forms.ts";
-import { printable } from "./terminal.ts";
 import type { Ui } from "./ui.ts";
 
 const HELP = "/notes KEY VALUE changes a setting. /notes prune forgets sessions whose file is gone.";
@@ -24,15 +24,25 @@ function pruneCommand(ui: Ui, ctx: ExtensionContext, confirmed: boolean): Promis
   });
 }
 
+/** With no key it lists them all. With a key it shows that one, or changes it to `value`. */
+export function settingCommand({ preferences }: Ui, ctx: ExtensionContext, typedKey: string, value: string): string {
+  const describe = (key: SettingKey): string => `${key}: ${showValue(key, preferences.settings[key])}`;
+  if (!typedKey) {
+    const lines = SETTING_KEYS.map((key) => `${describe(key)}\n  ${SETTING_TEXTS[key].about}`);
+    return [...lines, `/ledger settings KEY VALUE changes one. They are saved in ${settingsPath()}`].join("\n");
+  }
+  const key = SETTING_KEYS.find((each) => each.toLowerCase() === typedKey.toLowerCase());
+  if (!key) {
+    throw new Error(
+      `There is no setting ${JSON.stringify(clip(typedKey, 40))}. Use one of: ${SETTING_KEYS.join(", ")}.`,
+    );
+  }
+  return value ? changeSetting(preferences, ctx, key, value) : `${describe(key)}\n${SETTING_TEXTS[key].about}`;
+}
+
 export async function notesCommand(ui: Ui, ctx: ExtensionContext, word: string, rest: string): Promise<Outcome> {
   const action = word.toLowerCase();
   if (action === "" || action === "help") return { ok: true, text: await notesText(ui, ctx) };
   if (action === "prune") return { ok: true, text: await pruneCommand(ui, ctx, rest === "yes") };
-  const key = SETTING_KEYS.find((each) => each.toLowerCase() === action);
-  if (!key) {
-    const unknown = `There is no setting ${JSON.stringify(clip(word, 40))}. Use one of: ${SETTING_KEYS.join(", ")}.`;
-    return { ok: false, text: `${unknown}\n${HELP}` };
-  }
-  if (rest) return { ok: true, text: changeSetting(ui.preferences, ctx, key, rest) };
-  return { ok: true, text: `${key}: ${showValue(key, ui.preferences.settings[key])}\n${SETTING_TEXTS[key].about}` };
+  return { ok: true, text: settingCommand(ui, ctx, word, rest) };
 }

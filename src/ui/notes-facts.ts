@@ -4,7 +4,9 @@ import { loadSettings } from "../host/settings.ts";
 import { IS_FULL_HOST } from "../pi.ts";
 import { notesAreFresh } from "../projections/session/machines.ts";
 import { count, messageOf } from "../projections/text.ts";
-import type { Section, Ui } from "./ui.ts";
+import type { Ui } from "./ui.ts";
+
+export type Fact = { heading: string; text: string };
 
 export const LABEL_COLUMNS = 12;
 const MAX_FILES_NAMED = 5;
@@ -51,7 +53,7 @@ export function rivalWarnings(ui: Ui, ctx: ExtensionContext): string[] {
 }
 
 /** Where notes and windows stand, as labelled lines. */
-export function notesFacts(ui: Ui, ctx: ExtensionContext, storage: string): Required<Section>[] {
+export function notesFacts(ui: Ui, ctx: ExtensionContext, storage: string): Fact[] {
   return [
     { heading: "Notes", text: activation(ui, ctx) },
     { heading: "Continuity", text: continuity(ui, ctx) },

@@ -1,5 +1,7 @@
 import type { AgentMessage } from "../events/pi-types.ts";
+import { historyMessage } from "../projections/recall/history.ts";
 import { previewOf, rangeOf } from "../projections/recall/listing.ts";
+import { exchangeAt } from "../projections/recall/originals.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { type Block, blocksOf, blockText, isPrivate, textOf } from "../projections/session/messages.ts";
 import type { Item, Unit } from "../projections/session/transcript.ts";
@@ -7,7 +9,7 @@ import { isStandIn, type View } from "../projections/session/view.ts";
 import { count } from "../projections/text.ts";
 import type { Note } from "../reducers/notes.ts";
 import { CUT_TITLES, rowFor } from "./context-facts.ts";
-import type { Reading, Section } from "./ui.ts";
+import type { Reading, Section, Ui } from "./ui.ts";
 
 function readableBlock(block: Block): string {
   if (block.type === "thinking") return `(thinking) ${blockText(block)}`;
@@ -22,34 +24,54 @@ function sourceOf(message: AgentMessage): string {
   return message.role === "toolResult" ? `${message.toolName} ${message.isError ? "error" : "result"}` : message.role;
 }
 
-function messageSection({ number, message, id }: Item): Section {
+function messageSection(message: AgentMessage, id: string, number?: number): Section {
   return {
-    heading: `${number} · ${sourceOf(message)} · id ${id}`,
+    heading: [number, sourceOf(message), `id ${id}`].filter(Boolean).join(" · "),
     text: isPrivate(message) ? previewOf(message) : blocksOf(message).map(readableBlock).join("\n"),
+    isRecord: message.role === "compactionSummary",
   };
 }
 
 function carriedSections({ transcript: { carried } }: View): Section[] {
-  return carried ? [{ heading: "Carried over with it", text: textOf(carried) }] : [];
+  return carried ? [{ heading: "Carried over with it", text: textOf(carried), isRecord: true }] : [];
 }
 
 /** The messages of a row in full, and what the model is given in their place. */
-export function unitReading(view: View, unit: Unit): Reading {
+export function unitReading(ledger: Ledger, unit: Unit): Reading {
+  const { view } = ledger;
   const { size, state } = rowFor(view, unit);
   const fate = view.fates.get(unit);
+  const whole = ({ message, position }: Item): AgentMessage => historyMessage(ledger, position) ?? message;
   return {
     title: `Message${unit.items.length > 1 ? "s" : ""} ${rangeOf([unit])} · ${size} tokens · ${state || "in context"}`,
     sections: [
-      ...unit.items.map(messageSection),
+      ...unit.items.map((item) => messageSection(whole(item), item.id, item.number)),
       ...(unit.items[0].number === 1 ? carriedSections(view) : []),
-      ...(isStandIn(fate) ? [{ heading: "What the model is given instead", text: textOf(fate.message) }] : []),
+      ...(isStandIn(fate)
+        ? [{ heading: "What the model is given instead", text: textOf(fate.message), isRecord: true }]
+        : []),
     ],
+  };
+}
+
+/** Any message of the branch as it was, with its call or its results, and what became of it. */
+export function originalReading({ inquiries }: Pick<Ui, "inquiries">, ledger: Ledger, position: number): Reading {
+  const { branch } = ledger;
+  const { now, lines } = inquiries().fate(ledger, position);
+  const messages = exchangeAt(ledger, position).flatMap((at) => {
+    const message = historyMessage(ledger, at);
+    return message ? messageSection(message, branch.idAt(at)) : [];
+  });
+  return {
+    title: `The original of ${branch.idAt(position)} · ${now}`,
+    sections: [{ text: lines.join("\n") }, ...messages],
   };
 }
 
 export function briefReading({ view }: Ledger): Reading {
   const { cut } = view.transcript;
-  if (cut) return { title: CUT_TITLES[cut.kind], sections: [{ text: cut.text }, ...carriedSections(view)] };
+  if (cut)
+    return { title: CUT_TITLES[cut.kind], sections: [{ text: cut.text, isRecord: true }, ...carriedSections(view)] };
   const text =
     "Nothing has been left behind yet. After a rollover, the brief carries your requests and the checkpoint.";
   return { title: "No brief yet", sections: [{ text }] };

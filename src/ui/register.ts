@@ -10,7 +10,7 @@ import type { CommandName, Ui } from "./ui.ts";
 const drawing = deferred<typeof Drawing>(() => require("./deferred.ts"));
 
 const COMMANDS: Record<CommandName, string> = {
-  ledger: "See and steer what the model is given (try: /ledger help)",
+  ledger: "What the model sees and has forgotten, what you saved, and the settings",
   notes: "Notes and windows: status, settings and storage",
   roles: "The model roles that a new window can take",
 };
@@ -70,6 +70,7 @@ export function registerUi(needs: Omit<Ui, "showStatus">): void {
   const register = (name: CommandName): void =>
     pi.registerCommand(name, {
       description: COMMANDS[name],
+      ...(name === "ledger" && { getArgumentCompletions: (typed) => drawing().completionsOf(typed) }),
       handler: (args, ctx) => drawing().runCommand(ui, ctx, name, args),
     });
   register("ledger");

@@ -4,45 +4,21 @@ import { readConfig } from "../host/config-file.ts";
 import type { Preferences } from "../host/preferences.ts";
 import { IDLE_MINUTES, SETTINGS, type SettingKey, type Settings, settingsPath } from "../host/settings.ts";
 
-/** How each setting is put to the user, in the order shown. */
+/** How each setting is put to the user. Those that matter most come first. */
 export const SETTING_TEXTS: Record<SettingKey, { label: string; about: string }> = {
-  active: { label: "Active", about: "Which models get notes, history and windows: all, or those on the whitelist." },
-  modelWhitelist: { label: "Model whitelist", about: "Exact model ids, without the provider, separated by commas." },
-  autoFold: { label: "Automatic folding", about: "Replaces old tool output with a short log, when that pays." },
-  contextBudget: { label: "Context budget", about: "Keeps the context under this many tokens. Off uses the window." },
-  noticePercents: {
-    label: "Notices at percent",
-    about: "When the agent is told what it can drop: percents of the window, separated by commas.",
-  },
-  normalCompaction: {
-    label: "Normal compaction",
-    about: "On: Pi's summary ends a window. Off: a brief does, with no model call.",
-  },
-  newWindowRequests: {
-    label: "New window requests",
-    about: "When the agent may open a window: never, once Pi could compact, or at any size.",
-  },
-  idleMinutes: {
-    label: "Idle rollover",
-    about: "After this long a pause, your next prompt opens a new window if the notes are fresh.",
-  },
-  taskBoundaryReminder: {
-    label: "Task boundary reminder",
-    about: "At this many tokens, suggests a new window between tasks. For windows over 272k.",
-  },
-  rankedHistorySearch: {
-    label: "Ranked history search",
-    about: "Searches earlier windows by words, best match first, instead of by exact text.",
-  },
-  projectHistory: { label: "Project history", about: "Lets the agent search this project's other sessions." },
-  noteSaveMarkers: {
-    label: "Note save markers",
-    about: "Marks each saved checkpoint in the transcript, for you only.",
-  },
-  shareSubagentContext: {
-    label: "Share with subagents",
-    about: "Lets new subagents share notes and history with this session.",
-  },
+  autoFold: { label: "Fold old tool output", about: "Keeps requests small, and so cheaper." },
+  contextBudget: { label: "Context budget", about: "Stay under this many tokens, such as 100k." },
+  normalCompaction: { label: "Use Pi's summaries", about: "Off carries on from your words and notes." },
+  projectHistory: { label: "Search past sessions", about: "Lets the agent read this folder's others." },
+  rankedHistorySearch: { label: "Search by words", about: "The agent's search ranks by best match." },
+  idleMinutes: { label: "Fresh start when idle", about: "After this pause, go on from saved notes." },
+  newWindowRequests: { label: "Agent may start afresh", about: "Never, once Pi could compact, or any time." },
+  taskBoundaryReminder: { label: "Suggest a fresh start", about: "Between tasks, past this many tokens." },
+  noticePercents: { label: "Ask the agent to tidy", about: "At these percents of the window." },
+  noteSaveMarkers: { label: "Show saved notes", about: "Adds a line to the transcript for each." },
+  shareSubagentContext: { label: "Share with subagents", about: "New ones get these notes and history." },
+  active: { label: "Use with models", about: "All of them, or only the whitelist." },
+  modelWhitelist: { label: "Model whitelist", about: "Exact ids, with commas and no provider." },
 };
 
 export const SETTING_KEYS = Object.keys(SETTING_TEXTS) as SettingKey[];

@@ -4,8 +4,9 @@ import type { Journal } from "../host/journal.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { measure } from "../projections/session/usage.ts";
 import { savedTokens } from "../projections/session/view.ts";
-import { captionOf } from "./captions.ts";
-import { printable, shortTokens } from "./terminal.ts";
+import { printable } from "../projections/terminal-text.ts";
+import { shortTokens } from "../projections/text.ts";
+import { captionOf } from "./event-renderers.ts";
 
 const STATUS_KEY = "context-ledger";
 
@@ -17,7 +18,7 @@ export function usageText(ledger: Ledger, tokens: number, budget: number): strin
 function statusText(ledger: Ledger, budget: number): string {
   const usage = usageText(ledger, measure(ledger).tokens, budget);
   const saved = savedTokens(ledger.view);
-  return saved > 0 ? `${usage} · saved ${shortTokens(saved)}` : usage;
+  return saved > 0 ? `${usage} · ${shortTokens(saved)} left out` : usage;
 }
 
 /** Pi draws every compaction in its own words and lets no extension redraw one, so ours get a line below Pi's box. */

@@ -1,14 +1,5 @@
-import { stripVTControlCharacters } from "node:util";
 import type { Component } from "@earendil-works/pi-tui";
 import { truncateToWidth, wrapTextWithAnsi } from "../pi.ts";
-
-/** Control characters, and the marks that reorder or break a line unseen. */
-const UNPRINTABLE = /(?!\n)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
-
-/** All text from a session or a file passes through here before it is styled, so none of it can drive the terminal. */
-export function printable(text: string): string {
-  return stripVTControlCharacters(text).replaceAll("\t", "  ").replace(UNPRINTABLE, "").toWellFormed();
-}
 
 export function fit(line: string, width: number): string {
   // Pi's own ellipsis comes with a full reset, which would also end the background of the box around the line.
@@ -23,13 +14,6 @@ export function wrap(text: string, width: number): string[] {
 export function wrapAtMost(text: string, width: number, maxRows: number): string[] {
   const rows = wrap(text, width);
   return rows.length <= maxRows ? rows : [...rows.slice(0, maxRows - 1), fit(`${rows[maxRows - 1]} …`, width)];
-}
-
-export function shortTokens(tokens: number): string {
-  const amount = Math.round(tokens);
-  if (amount < 1000) return String(amount);
-  if (amount < 9950) return `${(amount / 1000).toFixed(1)}k`;
-  return amount < 999_500 ? `${Math.round(amount / 1000)}k` : `${(amount / 1e6).toFixed(1)}M`;
 }
 
 /** A component that lays itself out once for each width: Pi renders the whole transcript on every frame. */

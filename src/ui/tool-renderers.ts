@@ -2,8 +2,9 @@ import type { ToolDefinition } from "@earendil-works/pi-coding-agent";
 import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
 import { isJsonObject, type JsonObject } from "../host/config-file.ts";
 import { contentOf } from "../projections/session/messages.ts";
-import { clip, count, oneLine } from "../projections/text.ts";
-import { laidOut, printable, shortTokens, wrap, wrapAtMost } from "./terminal.ts";
+import { printable } from "../projections/terminal-text.ts";
+import { clip, count, oneLine, shortTokens } from "../projections/text.ts";
+import { laidOut, wrap, wrapAtMost } from "./terminal.ts";
 
 const ARGUMENT_CHARS = 120;
 const COLLAPSED_ROWS = 3;

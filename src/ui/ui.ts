@@ -4,10 +4,37 @@ import type { Journal } from "../host/journal.ts";
 import type { Offers } from "../host/offers.ts";
 import type { Report, Rivals } from "../host/ports.ts";
 import type { Preferences } from "../host/preferences.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import type { Item } from "../projections/session/transcript.ts";
 import type { Store } from "../store/store.ts";
 
 export type CommandName = "ledger" | "notes" | "roles";
+
+/** Messages from anywhere on the branch, oldest first. A long list is worked out only as far as it is shown. */
+export interface Listing {
+  title: string;
+  length: number;
+  rowAt(
+    index: number,
+  ): Record<"id" | "time" | "from" | "now" | "preview", string> & { position: number; inContext: boolean };
+}
+
+/** The answers that `/ledger` shares with the `pi-ledger` command, as lines of text or as lists. */
+export interface Inquiries {
+  explain(ledger: Ledger, asked: string): string[];
+  search(ledger: Ledger, phrase: string): Listing;
+  /** What the last seal, new window or summary left behind. */
+  earlier(ledger: Ledger): Listing;
+  /** Where a message is now, in a word, and its story. */
+  fate(ledger: Ledger, position: number): { now: string; lines: string[] };
+  savings(
+    ctx: ExtensionContext,
+    ledger: Ledger,
+    since: string,
+    watcher: { onProgress(done: number, total: number): void; signal?: AbortSignal },
+  ): Promise<string[]>;
+  page(ctx: ExtensionContext, path: string): Promise<string[]>;
+}
 
 /** What the commands and the panel of one loaded extension share. Each function picks what it needs. */
 export interface Ui {
@@ -19,6 +46,7 @@ export interface Ui {
   rivals: Rivals;
   reports: readonly Report[];
   store(): Store;
+  inquiries(): Inquiries;
   showStatus(ctx: ExtensionContext): void;
   /** The messages as they were numbered when the user last saw them. */
   listed?: { sessionId: string; items: readonly Item[] };
@@ -28,6 +56,8 @@ export interface Ui {
 export interface Section {
   heading?: string;
   text: string;
+  /** It stands for messages, and names them by id. */
+  isRecord?: boolean;
 }
 
 export interface Reading {

@@ -92,6 +92,7 @@ describe("a database that cannot be used", () => {
     for (const path of [
       "package.json",
       "src",
+      "extensions",
       "node_modules/better-sqlite3/lib",
       "node_modules/better-sqlite3/package.json",
     ]) {

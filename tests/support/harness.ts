@@ -24,7 +24,7 @@ export async function startPi(options = {}) {
 export function copyOfPackage() {
   const root = mkdtempSync(join(tmpdir(), "ledger-copy-"));
   onTestFinished(() => rmSync(root, { recursive: true }));
-  for (const name of ["src", "skills", "bin", "package.json"])
+  for (const name of ["src", "extensions", "skills", "bin", "package.json"])
     cpSync(join(PACKAGE_ROOT, name), join(root, name), { recursive: true });
   symlinkSync(join(PACKAGE_ROOT, "node_modules"), join(root, "node_modules"));
   return root;

@@ -255,7 +255,7 @@ test("the status line follows the provider's figure, the rules and the window", 
   await pi.prompt("two", { text: "ok", reported: 12_000 });
   expect(status).toBe("window 1 · 12k/200k (6%)");
   await ask(pi, "/ledger hide 2");
-  expect(status).toMatch(/^window 1 · 2\.\dk\/200k \(1%\) · saved 8\.0k$/);
+  expect(status).toMatch(/^window 1 · 2\.\dk\/200k \(1%\) · 8\.0k left out$/);
   await rollOver(pi);
   expect(status).toMatch(/^window 2 · [^·]*$/);
 });

@@ -10,6 +10,7 @@ import { advanceClock, call, emit, filler, manage, newContext, piIsBefore, save,
 const KEYS = {
   up: "\x1b[A",
   down: "\x1b[B",
+  right: "\x1b[C",
   home: "\x1b[H",
   end: "\x1b[F",
   pageDown: "\x1b[6~",
@@ -122,7 +123,8 @@ describe("the panel", () => {
     void pi.session.prompt("/ledger");
     await soon(() => expect(tui.panel).toContain("[Context]"));
     const tour =
-      "enter escape up enter escape up enter escape b end escape n enter escape escape tab down enter tab end";
+      "enter escape up enter escape up enter escape b right enter escape end escape n enter escape escape " +
+      "e enter escape escape / 日本語 enter enter escape escape escape tab end up tab down enter tab end";
     for (const key of tour.split(" ")) {
       await tui.press(key);
       const rows = tui.panel.split("\n").length;
@@ -161,7 +163,7 @@ describe("the Context tab", () => {
     await tui.open("/ledger");
     await tui.press("home", "down", key);
     expect(tui.panel).toContain(`${tag} emit ALPHA`);
-    expect(tui.text).toMatch(/window 1 .* · saved \d\.\dk$/);
+    expect(tui.text).toMatch(/window 1 .* · \d\.\dk left out$/);
     expect(await nextRequest(pi)).not.toContain("ALPHA pad");
     await tui.press("enter");
     expect(tui.panel).toContain("ALPHA pad");
@@ -263,37 +265,97 @@ describe("the Context tab", () => {
   });
 });
 
-describe("the Notes tab", () => {
-  test("every setting can be changed, and is saved at once", async () => {
-    const { pi, tui } = await startTui();
-    await tui.open("/notes");
-    const typed = { 1: "m1, org/m9", 3: "80k", 4: "40 55.5", 8: "300,000" };
-    for (const index of Object.keys(SETTINGS).keys()) {
-      await tui.press("enter", ...(typed[index] ? ["clear", typed[index], "enter"] : []));
-      expect(Object.keys(settingsOf(pi))).toHaveLength(Math.max(2, index + 1));
-      await tui.press("down");
-    }
-    const saved = settingsOf(pi);
-    for (const [key, { fallback }] of Object.entries(SETTINGS)) expect(saved[key]).not.toEqual(fallback);
-    expect(saved).toMatchObject({
-      modelWhitelist: ["m1", "org/m9"],
-      contextBudget: 80_000,
-      noticePercents: [40, 55.5],
-      idleMinutes: 5,
-      taskBoundaryReminder: 300_000,
-    });
-    expect(pi.session.getActiveToolNames()).not.toContain("new_context");
-    expect(tui.text).toMatch(/\/80k \(0%\)$/);
+describe("what did it forget?", () => {
+  async function sealed() {
+    const { pi, tui } = await startTui({ window: 40_000 }, { columns: 100 });
+    await pi.prompt(
+      "Always answer in French.",
+      emit("EARLY", 1500, { text: `${filler("x", 1500)} getLocation` }),
+      "oui",
+    );
+    await pi.prompt("go on", ...Array.from({ length: 40 }, (_, n) => emit(`N${n}`, 1500)), "ok");
+    expect(pi.eventsOf("sealed")).not.toEqual([]);
+    return { pi, tui };
+  }
+
+  test("search finds what a seal left behind, and opens the original with its story", async () => {
+    const { tui } = await sealed();
+    await tui.open("/ledger");
+    await tui.press("/", "getlocation", "enter");
+    expect(tui.panel).toMatch(
+      /"getlocation" is in 2 messages\. The model no longer sees.*→ .* sealed +emit .*getLocation/s,
+    );
+    await tui.press("enter");
+    expect(tui.panel).toMatch(/Came in .*Left .*Auto-folded.*sealed.*Get it back/s);
+    await tui.press("end");
+    expect(tui.panel).toContain("getLocation");
+    await tui.press("escape", "escape", "clear", "nowhere", "enter", "enter", "down");
+    expect(tui.panel).toContain('Nothing on this branch matches "nowhere"');
   });
+
+  test("what came before the seal is listed from the first message", async () => {
+    const { tui } = await sealed();
+    await tui.open("/ledger earlier");
+    await tui.press("home");
+    expect(tui.panel).toMatch(/→ .* quoted +you +Always answer in French/);
+  });
+
+  test("every id in a record opens its original", async () => {
+    const { pi, tui } = await sealed();
+    const named = pi.branch.findLast((entry) => entry.type === "compaction").summary.match(/\b[\da-f]{8}\b/g);
+    await tui.open("/ledger");
+    await tui.press("b");
+    const opened = new Set();
+    for (let left = named.length; left > 0; left--) {
+      await tui.press("enter");
+      opened.add(/The original of (\w+)/.exec(tui.panel)[1]);
+      await tui.press("escape", "right");
+    }
+    expect([...opened]).toEqual([...new Set(named)]);
+  });
+});
+
+describe("the Notes tab", () => {
+  test.each(["/notes", "/ledger settings"])(
+    "every setting can be changed in %s, and is saved at once",
+    async (command) => {
+      const { pi, tui } = await startTui();
+      await tui.open(command);
+      expect(tui.panel).toMatch(/→ Fold old tool output +on +Keeps requests small/);
+      const typed = {
+        modelWhitelist: "m1, org/m9",
+        contextBudget: "80k",
+        noticePercents: "40 55.5",
+        taskBoundaryReminder: "300,000",
+      };
+      for (let left = Object.keys(SETTINGS).length; left > 0; left--) {
+        const [, key] = /\((\w+)\)$/m.exec(tui.panel);
+        await tui.press("enter", ...(typed[key] ? ["clear", typed[key], "enter"] : []));
+        expect(settingsOf(pi)).toHaveProperty(key);
+        await tui.press("down");
+      }
+      const saved = settingsOf(pi);
+      for (const [key, { fallback }] of Object.entries(SETTINGS)) expect(saved[key]).not.toEqual(fallback);
+      expect(saved).toMatchObject({
+        modelWhitelist: ["m1", "org/m9"],
+        contextBudget: 80_000,
+        noticePercents: [40, 55.5],
+        idleMinutes: 5,
+        taskBoundaryReminder: 300_000,
+      });
+      expect(pi.session.getActiveToolNames()).not.toContain("new_context");
+      expect(tui.text).toMatch(/\/80k \(0%\)$/);
+    },
+  );
 
   test("idle pauses are shown in minutes and hours", async () => {
     const { pi, tui } = await startTui();
     await tui.open("/notes");
-    await tui.moveTo("Idle rollover");
+    await tui.moveTo("Fresh start when idle");
     const steps = [];
     for (let left = 8; left > 0; left--) {
       await tui.press("enter");
-      steps.push(`${/→ Idle rollover +(\S+)/.exec(tui.panel)[1]}=${settingsOf(pi).idleMinutes}`);
+      steps.push(`${/→ Fresh start when idle +(\S+)/.exec(tui.panel)[1]}=${settingsOf(pi).idleMinutes}`);
     }
     expect(steps.join(" ")).toBe("5m=5 15m=15 25m=25 55m=55 2h=115 6h=355 12h=715 off=0");
   });
@@ -320,7 +382,7 @@ describe("the Notes tab", () => {
     pi.writeSettings("{ broken");
     await tui.press("escape", "up", "enter");
     expect(tui.panel.replace(/\s+/g, " ")).toContain("was not changed");
-    expect(tui.panel).toMatch(/Automatic folding +on/);
+    expect(tui.panel).toMatch(/Fold old tool output +on/);
   });
 
   test("what a small terminal cuts short can be read in full", async () => {

@@ -1,5 +1,7 @@
 // What the user is told of each event: in Pi's transcript, in the panel, on the command line and on the page.
+import { RULE_WORDS } from "../../events/names.ts";
 import type { Actor, EventOf, EventType, LedgerEvent, RuleEvent } from "../../events/schema.ts";
+import { isRuleEvent } from "../../reducers/rules.ts";
 import { count, oneLine } from "../text.ts";
 
 export interface Words {
@@ -42,35 +44,24 @@ const REFUSALS: Record<EventOf<"refused">["cause"], string> = {
   images: "this many images",
 };
 
-function rule({ by, ids }: RuleEvent, verb: string, object = count(ids.length, "message")): Words {
+function ruleWords(event: RuleEvent): Words {
+  const id = "id" in event ? oneLine(event.id, 12) : "";
+  const amount = count(event.ids.length, event.type === "folded" ? "exchange" : "message");
+  const object = event.type === "restored" ? id : amount + (id && ` (${id})`);
+  const canRestore = id && event.type !== "restored";
   return {
-    line: `${DOERS[by]}${verb} ${object}`,
-    hint: "/ledger shows what the model is given.",
-    quiet: by === "agent",
+    line: `${DOERS[event.by]}${RULE_WORDS[event.type].done.toLowerCase()} ${object}`,
+    because: event.type === "folded" ? FOLD_REASONS[event.reason] : undefined,
+    hint: canRestore ? `To undo: /ledger restore ${id}` : "/ledger shows what the model is given.",
+    quiet: event.by === "agent",
   };
-}
-
-function restorable(event: EventOf<"folded" | "summarized">, noun: string): Words {
-  const id = oneLine(event.id, 12);
-  const words = rule(event, event.type, `${count(event.ids.length, noun)} (${id})`);
-  return { ...words, hint: `To undo: /ledger restore ${id}` };
 }
 
 function quiet(line: string): Words {
   return { line, quiet: true };
 }
 
-const WORDS: { [Type in EventType]: (event: EventOf<Type>) => Words } = {
-  hidden: (event) => rule(event, "hid"),
-  unhidden: (event) => rule(event, "unhid"),
-  removed: (event) => rule(event, "removed"),
-  summarized: (event) => restorable(event, "message"),
-  folded: (event) => ({ ...restorable(event, "exchange"), because: FOLD_REASONS[event.reason] }),
-  restored: (event) => rule(event, "restored", oneLine(event.id, 12)),
-  pinned: (event) => rule(event, "pinned"),
-  unpinned: (event) => rule(event, "unpinned"),
-  reset: (event) => rule(event, "cleared the rules on"),
-
+const WORDS: { [Type in Exclude<EventType, RuleEvent["type"]>]: (event: EventOf<Type>) => Words } = {
   trimmed: ({ ids, chars }) => ({
     line: `${chars === undefined ? "Left out the images of" : "Shortened"} ${count(ids.length, "message")}`,
     because: "the request would not have fitted",
@@ -116,5 +107,5 @@ const WORDS: { [Type in EventType]: (event: EventOf<Type>) => Words } = {
 };
 
 export function wordsOf(event: LedgerEvent): Words {
-  return (WORDS[event.type] as (event: LedgerEvent) => Words)(event);
+  return isRuleEvent(event) ? ruleWords(event) : (WORDS[event.type] as (event: LedgerEvent) => Words)(event);
 }

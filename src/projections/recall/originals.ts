@@ -1,6 +1,6 @@
 // The way between a record and the messages that it stands for. It goes by entry ids, whatever the record's wording.
 import type { Ledger } from "../session/ledger.ts";
-import { callsOf, textOf } from "../session/messages.ts";
+import { callsOf, isGenerated, textOf } from "../session/messages.ts";
 import { historyMessage } from "./history.ts";
 
 /** Text that the model is given in place of messages. */
@@ -51,6 +51,17 @@ export function exchangeAt(ledger: Ledger, position: number): number[] {
     if (role === "toolResult") positions.push(next);
   }
   return positions.includes(position) ? positions : [position];
+}
+
+/** Where each exchange or other message starts that is no longer in the context at all, oldest first. */
+export function leftBehind(ledger: Ledger): number[] {
+  const { branch, view } = ledger;
+  const held = new Set(view.transcript.items.map((item) => item.position));
+  const end = Math.max(branch.clearedAt, view.transcript.cut?.position ?? 0);
+  return Array.from({ length: end }, (_, position) => position).filter((position) => {
+    const message = held.has(position) ? undefined : historyMessage(ledger, position);
+    return message && message.role !== "system" && message.role !== "toolResult" && !isGenerated(message);
+  });
 }
 
 /** Each passage runs from a line that names a message up to the next such line. */

@@ -16,7 +16,16 @@ import { type Happening, happeningsAt } from "../timeline.ts";
 const MIN_QUOTED_CHARS = 20;
 
 export interface Explanation {
-  state: Fate["kind"] | "in-context" | "compacted" | "cleared" | "dropped" | "private" | "not-sent" | "not-a-message";
+  state:
+    | Fate["kind"]
+    | "in-context"
+    | "shortened"
+    | "compacted"
+    | "cleared"
+    | "dropped"
+    | "private"
+    | "not-sent"
+    | "not-a-message";
   /** Completes "It is ...". */
   verdict: string;
   /** Its number in `/ledger` and in `manage_context list`. */
@@ -53,7 +62,8 @@ export class Explainer {
   /** Whether the model is given this message as it is. */
   isInView(position: number): boolean {
     const item = this.#items().get(position);
-    return !!item?.unit && !this.ledger.view.fates.has(item.unit) && !isFailedReply(item.message);
+    const { view, branch } = this.ledger;
+    return !!item?.unit && !view.fates.has(item.unit) && !isFailedReply(item.message) && !branch.isShortened(item.id);
   }
 
   explain(position: number): Explanation {
@@ -147,6 +157,11 @@ export class Explainer {
     if (!survivors.some(({ role, timestamp }) => role === message.role && timestamp === message.timestamp)) {
       const verdict = "never sent: providers reject an empty message, or a result with no call";
       return { state: "not-sent", verdict, number, causes: [], waysBack: this.#readBack(item.position) };
+    }
+    const causes = this.#lastNaming("trimmed", item.position);
+    if (causes.length > 0 && this.ledger.branch.isShortened(item.id)) {
+      const waysBack = this.#readBack(item.position);
+      return { state: "shortened", verdict: "in context, but not in full", number, causes, waysBack };
     }
     const verdict = isPinned(view.rules, unit) ? "in context, and pinned" : "in context";
     return { state: "in-context", verdict, number, causes: [], waysBack: [] };

@@ -34,7 +34,7 @@ export interface Subject {
 }
 
 /** The messages of the conversation, less the system prompt and our own notices. */
-export function* conversationOf(ledger: Ledger): Generator<[position: number, message: AgentMessage]> {
+function* conversationOf(ledger: Ledger): Generator<[position: number, message: AgentMessage]> {
   for (let position = 0; position < ledger.branch.entries.length; position++) {
     const message = historyMessage(ledger, position);
     if (message && message.role !== "system" && !isGenerated(message)) yield [position, message];

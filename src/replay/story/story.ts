@@ -64,7 +64,7 @@ export function fateLines(story: Story): string[] {
   return table([
     ...labelled("Came in", isMessage ? [localTime(story.timeMs)] : []),
     ...labelled(isMessage ? "Left" : "It records", causes),
-    ...labelled("Now", isMessage && causes.length > 0 ? [standInWords(story)] : []),
+    ...labelled("Now", isMessage && causes.length > 0 && story.state !== "shortened" ? [standInWords(story)] : []),
     ...labelled("Get it back", story.waysBack),
   ]);
 }
@@ -125,7 +125,7 @@ export function headline({ asked, kind, total, inView, heldBy }: Omit<Findings, 
   return `${found}. The model no longer sees ${total === 1 ? "it" : "any of them"}${places && `, but the words are in ${places}`}.`;
 }
 
-export function findingRows({ messages, total, kind }: Findings): string[] {
+function findingRows({ messages, total, kind }: Findings): string[] {
   if (messages.length === 0) return [];
   const rows = messages.map((story) => {
     const left = story.causes[0] ? localTime(story.causes[0].timeMs).slice(5, 16) : "";

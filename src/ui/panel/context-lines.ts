@@ -1,7 +1,6 @@
 import type { Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
-import { sum } from "../../projections/text.ts";
+import { shortTokens, sum } from "../../projections/text.ts";
 import type { Kind, Overview, Row } from "../context-facts.ts";
-import { shortTokens } from "../terminal.ts";
 import { flow } from "./screen.ts";
 
 const COLORS: Record<Kind, ThemeColor> = {
@@ -11,6 +10,7 @@ const COLORS: Record<Kind, ThemeColor> = {
   tools: "warning",
   condensed: "customMessageLabel",
   other: "error",
+  unknown: "text",
 };
 
 /** Each kind that is present gets a cell, taken from the largest when the window is full. */

@@ -3,15 +3,16 @@ import { rangeOf } from "../../projections/recall/listing.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
 import type { Unit } from "../../projections/session/transcript.ts";
 import { isPinned, isStandIn, type View } from "../../projections/session/view.ts";
+import { printable } from "../../projections/terminal-text.ts";
 import type { ManageRequest } from "../../tools/manage-context.ts";
 import { act, markListed } from "../actions.ts";
 import { numbersWidth, type Overview, overviewOf, rowFor } from "../context-facts.ts";
 import { briefReading, NO_NOTES, noteFacts, noteReading, notesOf, unitReading } from "../readings.ts";
-import { printable } from "../terminal.ts";
 import { overviewLines, rowLine } from "./context-lines.ts";
 import { choiceScreen } from "./dialogs.ts";
+import { openEarlier, openSearch } from "./message-list.ts";
 import { Pager } from "./pager.ts";
-import { movementOf, type Screen, type Stage } from "./screen.ts";
+import { movementOf, type Screen, type Stage, topRowFor } from "./screen.ts";
 
 const LOST = "The selected message has left the context. Choose with ↑↓.";
 
@@ -32,7 +33,9 @@ function undoing({ fates, rules }: View, units: readonly Unit[]): ManageRequest[
 /** Rows are held by entry id and numbered only at the moment of a key: the agent may compact while this is open. */
 export class ContextTab implements Screen {
   readonly hints = [
-    ["enter", "preview"],
+    ["enter", "read"],
+    ["/", "search"],
+    ["e", "earlier"],
     ["h", "hide"],
     ["f", "fold"],
     ["p", "pin"],
@@ -67,8 +70,7 @@ export class ContextTab implements Screen {
 
     const index = this.#indexIn(units);
     this.#page = Math.max(1, height - head.length - 1);
-    const inView = index < 0 ? this.#top : Math.max(Math.min(this.#top, index), index - this.#page + 1);
-    this.#top = Math.max(0, Math.min(inView, units.length - this.#page));
+    this.#top = topRowFor(index, this.#top, this.#page, units.length);
     const rows = units.slice(this.#top, this.#top + this.#page).map((unit) =>
       rowLine(theme, rowFor(view, unit), {
         numbersWidth: numbersWidth(view),
@@ -84,6 +86,8 @@ export class ContextTab implements Screen {
     const stage = this.#stage;
     const rows = movementOf(stage.keys, data, this.#page);
     if (rows !== 0) this.#move(rows);
+    else if (matchesKey(data, "/")) openSearch(stage);
+    else if (matchesKey(data, "e")) openEarlier(stage);
     else if (matchesKey(data, "n")) this.#openNotes();
     else if (matchesKey(data, "b")) stage.open(new Pager(stage, briefReading(this.#ledger)));
     else if (matchesKey(data, "h")) this.#apply("hide");
@@ -108,7 +112,7 @@ export class ContextTab implements Screen {
     if (index < 0 && this.#selected) return theme.fg("warning", LOST);
     const below = total - this.#top - this.#page;
     const notes = [
-      this.#top > 0 && `↑ ${this.#top} more`,
+      this.#top > 0 ? `↑ ${this.#top} more` : this.#ledger.view.transcript.cut && "e shows what came before",
       below > 0 && `↓ ${below} more`,
       this.#marked.size > 0 && `${this.#marked.size} marked`,
     ];
@@ -134,7 +138,7 @@ export class ContextTab implements Screen {
   #preview(): void {
     const { view } = this.#ledger;
     const unit = view.transcript.units[this.#indexIn(view.transcript.units)];
-    if (unit) this.#stage.open(new Pager(this.#stage, unitReading(view, unit)));
+    if (unit) this.#stage.open(new Pager(this.#stage, unitReading(this.#ledger, unit)));
   }
 
   #openNotes(): void {

@@ -1,6 +1,7 @@
 import type { SelectItem } from "@earendil-works/pi-tui";
 import { getSelectListTheme, Input, SelectList } from "../../pi.ts";
-import { printable, wrapAtMost } from "../terminal.ts";
+import { printable } from "../../projections/terminal-text.ts";
+import { wrapAtMost } from "../terminal.ts";
 import type { Screen, Stage } from "./screen.ts";
 
 const LIST_ROWS = 8;
@@ -47,13 +48,18 @@ export function confirm(stage: Stage, title: string, about: string): Promise<boo
   });
 }
 
-export function inputScreen(stage: Stage, question: Question, value: string, onSubmit: (text: string) => void): Screen {
+export function inputScreen(
+  stage: Stage,
+  question: Question & { verb: string },
+  value: string,
+  onSubmit: (text: string) => void,
+): Screen {
   const input = new Input();
   // As a paste, because older versions of Pi leave the cursor in front of a value that is set.
   input.handleInput(`\x1b[200~${printable(value)}\x1b[201~`);
   input.onSubmit = onSubmit;
   return {
-    hints: [["enter", "save"]],
+    hints: [["enter", question.verb]],
     render(width, height) {
       input.focused = stage.focused;
       return asked(stage, question, input.render(width), width, height);

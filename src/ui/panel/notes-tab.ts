@@ -1,38 +1,22 @@
-import type { SettingItem } from "@earendil-works/pi-tui";
-import { type SettingKey, settingsPath } from "../../host/settings.ts";
-import { getSettingsListTheme, SettingsList } from "../../pi.ts";
+import { settingsPath } from "../../host/settings.ts";
+import { printable } from "../../projections/terminal-text.ts";
 import { messageOf } from "../../projections/text.ts";
-import { LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
-import { changeSetting, choicesOf, SETTING_KEYS, SETTING_TEXTS, showValue } from "../setting-forms.ts";
-import { fit, printable, wrapAtMost } from "../terminal.ts";
-import type { Section } from "../ui.ts";
-import { confirm, inputScreen } from "./dialogs.ts";
+import { type Fact, LABEL_COLUMNS, notesFacts, prune, storageText } from "../notes-facts.ts";
+import { wrapAtMost } from "../terminal.ts";
+import { confirm } from "./dialogs.ts";
 import { Pager } from "./pager.ts";
 import { flow, type Screen, type Stage } from "./screen.ts";
+import { type Action, LIST_TRIMMINGS, needsNewList, SETTING_HINTS, SettingRows } from "./settings-list.ts";
 
-const PRUNE = "prune";
-const DETAILS = "details";
-/** The list's position, its description of up to two lines, and the gaps around them. */
-const LIST_TRIMMINGS = 5;
 const MIN_LIST_ROWS = 3;
-/** What Pi's list takes besides a value, which it would cut off with no ellipsis. */
-const NAME_COLUMNS = Math.max(...SETTING_KEYS.map((key) => SETTING_TEXTS[key].label.length)) + 6;
-
-const ACTIONS: SettingItem[] = [
-  { id: PRUNE, label: "Prune missing sessions", description: "Forgets sessions whose file is gone. Asks first." },
-  { id: DETAILS, label: "Status in full", description: "Everything above, and where the settings are saved." },
-].map((item) => ({ ...item, currentValue: "…", values: ["…"] }));
 
 export class NotesTab implements Screen {
-  readonly hints = [
-    ["↑↓", "move"],
-    ["enter", "change (saved at once)"],
-  ] as const;
+  readonly hints = SETTING_HINTS;
   readonly #stage: Stage;
   #storage = "counting…";
-  #facts: Required<Section>[] = [];
+  #facts: Fact[] = [];
   #factsAt = 0;
-  #list: { height: number; factRows: number; component: SettingsList } | undefined;
+  #list: { height: number; factRows: number; component: SettingRows } | undefined;
 
   constructor(stage: Stage) {
     this.#stage = stage;
@@ -43,20 +27,13 @@ export class NotesTab implements Screen {
   render(width: number, height: number): string[] {
     const { ui, ctx } = this.#stage;
     if (ui.journal.read(ctx).branch.entries.length !== this.#factsAt) this.#readFacts();
-    // Pi's list has a fixed number of rows, and a new one forgets the selection, so messages do not resize it.
-    if (!this.#list || Math.abs(this.#list.height - height) > 3) this.#list = this.#createList(height);
+    if (!this.#list || needsNewList(this.#list.height, height)) this.#list = this.#createList(height);
     const { factRows, component } = this.#list;
-    for (const key of SETTING_KEYS) component.updateValue(key, fit(this.#valueOf(key), width - NAME_COLUMNS));
-    // The list ends with a hint of its own, which the panel's replaces.
-    return [...this.#factLines(width, factRows), "", ...component.render(width).slice(0, -2)];
+    return [...this.#factLines(width, factRows), "", ...component.render(width)];
   }
 
   handleInput(data: string): void {
     this.#list?.component.handleInput(data);
-  }
-
-  #valueOf(key: SettingKey): string {
-    return printable(showValue(key, this.#stage.ui.preferences.settings[key])).replaceAll("\n", " ");
   }
 
   #readFacts(): void {
@@ -84,55 +61,31 @@ export class NotesTab implements Screen {
     return lines.slice(0, rows);
   }
 
-  #createList(height: number): { height: number; factRows: number; component: SettingsList } {
-    const settings = SETTING_KEYS.map((key) => ({
-      id: key,
-      label: SETTING_TEXTS[key].label,
-      description: SETTING_TEXTS[key].about,
-      currentValue: "",
-      // With one value to step through, Enter reports the setting without changing it.
-      values: choicesOf(key) ?? [""],
-    }));
+  #createList(height: number): { height: number; factRows: number; component: SettingRows } {
+    const actions: Action[] = [
+      {
+        label: "Prune missing sessions",
+        description: "Forgets sessions whose file is gone. Asks first.",
+        run: () => void this.#prune(),
+      },
+      {
+        label: "Status in full",
+        description: "Everything above, and where the settings are saved.",
+        run: () => this.#showStatus(),
+      },
+    ];
     const room = height - LIST_TRIMMINGS;
     const factRows = Math.max(1, Math.min(this.#facts.length + 3, room - MIN_LIST_ROWS));
-    const component = new SettingsList(
-      [...settings, ...ACTIONS.map((action) => ({ ...action }))],
-      Math.max(1, room - factRows),
-      getSettingsListTheme(),
-      (id, value) => this.#choose(id, value),
-      () => this.#stage.back(),
-    );
-    return { height, factRows, component };
+    return {
+      height,
+      factRows,
+      component: new SettingRows(this.#stage, room - factRows, actions, () => this.#readFacts()),
+    };
   }
 
-  #choose(id: string, value: string): void {
-    const stage = this.#stage;
-    const key = id as SettingKey;
-    if (id === PRUNE) void this.#prune();
-    else if (id === DETAILS) {
-      const sections = [...this.#facts, { heading: "Settings", text: settingsPath() }];
-      stage.open(new Pager(stage, { title: "Status", sections }));
-    } else if (choicesOf(key)) this.#save(key, value);
-    else {
-      const { label: title, about } = SETTING_TEXTS[key];
-      const current = this.#valueOf(key).replace(/^(off|none)$/, "");
-      const submit = (text: string): void => {
-        if (this.#save(key, text)) stage.back();
-      };
-      stage.open(inputScreen(stage, { title, about }, current, submit));
-    }
-  }
-
-  #save(key: SettingKey, typed: string): boolean {
-    const stage = this.#stage;
-    try {
-      stage.say({ ok: true, text: changeSetting(stage.ui.preferences, stage.ctx, key, typed) });
-      this.#readFacts();
-      return true;
-    } catch (error) {
-      stage.say({ ok: false, text: messageOf(error) });
-      return false;
-    }
+  #showStatus(): void {
+    const sections = [...this.#facts, { heading: "Settings", text: settingsPath() }];
+    this.#stage.open(new Pager(this.#stage, { title: "Status", sections }));
   }
 
   async #prune(): Promise<void> {

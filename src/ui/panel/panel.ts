@@ -2,21 +2,26 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Component, Focusable, TUI } from "@earendil-works/pi-tui";
 import { tell } from "../../host/tell.ts";
 import { DynamicBorder, matchesKey, visibleWidth } from "../../pi.ts";
+import { printable } from "../../projections/terminal-text.ts";
 import { messageOf } from "../../projections/text.ts";
 import type { Outcome } from "../actions.ts";
 import { rivalWarnings } from "../notes-facts.ts";
 import { rolesReading } from "../roles-facts.ts";
-import { fit, printable, wrapAtMost } from "../terminal.ts";
+import { fit, wrapAtMost } from "../terminal.ts";
 import type { CommandName, Ui } from "../ui.ts";
 import { ContextTab } from "./context-tab.ts";
 import { NotesTab } from "./notes-tab.ts";
 import { Pager } from "./pager.ts";
 import { flow, type Screen, type Stage } from "./screen.ts";
+import { settingsTab } from "./settings-list.ts";
 
-const TABS: readonly { command: CommandName; title: string; create(stage: Stage): Screen }[] = [
-  { command: "ledger", title: "Context", create: (stage) => new ContextTab(stage) },
-  { command: "notes", title: "Notes", create: (stage) => new NotesTab(stage) },
-  { command: "roles", title: "Roles", create: (stage) => new Pager(stage, rolesReading(stage.ui.offers, stage.ctx)) },
+type TabName = CommandName | "settings";
+
+const TABS: readonly { name: TabName; title: string; create(stage: Stage): Screen }[] = [
+  { name: "ledger", title: "Context", create: (stage) => new ContextTab(stage) },
+  { name: "settings", title: "Settings", create: settingsTab },
+  { name: "notes", title: "Notes", create: (stage) => new NotesTab(stage) },
+  { name: "roles", title: "Roles", create: (stage) => new Pager(stage, rolesReading(stage.ui.offers, stage.ctx)) },
 ];
 
 /** Pi's footer with our status line, its spacer, and a line of the transcript. */
@@ -127,7 +132,7 @@ class Panel implements Component, Focusable, Stage {
     const { theme } = this;
     const tabs = TABS.map(({ title }, index) =>
       index === this.#tab ? theme.fg("accent", theme.bold(`[${title}]`)) : theme.fg("muted", ` ${title} `),
-    ).join(" ");
+    ).join("");
     const keys = `${this.#hint(["tab", "switch"])}  ${this.#hint(["esc", this.#stack.length > 1 ? "back" : "close"])}`;
     return tabs + " ".repeat(Math.max(2, width - visibleWidth(tabs + keys))) + keys;
   }
@@ -141,10 +146,18 @@ class Panel implements Component, Focusable, Stage {
   }
 }
 
-export async function openPanel(ui: Ui, ctx: ExtensionContext, command: CommandName): Promise<void> {
-  const tab = TABS.findIndex((each) => each.command === command);
-  const fault = await ctx.ui.custom<string | undefined>((tui, theme, keys, done) =>
-    new Panel({ ui, ctx, theme, keys }, tui, done).showTab(tab),
-  );
+/** `then` may open a screen on top of the tab. */
+export async function openPanel(
+  ui: Ui,
+  ctx: ExtensionContext,
+  name: TabName,
+  then?: (stage: Stage) => void,
+): Promise<void> {
+  const tab = TABS.findIndex((each) => each.name === name);
+  const fault = await ctx.ui.custom<string | undefined>((tui, theme, keys, done) => {
+    const panel = new Panel({ ui, ctx, theme, keys }, tui, done).showTab(tab);
+    then?.(panel);
+    return panel;
+  });
   if (fault) tell(ctx, fault, "error");
 }

@@ -46,3 +46,9 @@ export function flow(pieces: readonly string[], width: number, gap = "  "): stri
   }
   return lines;
 }
+
+/** The first row to show, moved no further than it takes to have the selected one in view. */
+export function topRowFor(selected: number, top: number, page: number, rows: number): number {
+  const inView = selected < 0 ? top : Math.max(Math.min(top, selected), selected - page + 1);
+  return Math.max(0, Math.min(inView, rows - page));
+}
