@@ -73,6 +73,18 @@ function watchBoundaries(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): 
   pi.on("cache_warming_decision", (_event, ctx) => coreModule().judgeWarming(journal.read(ctx)));
 }
 
+/** Notes what the messages do not show of tool work, and makes it harmless to act on a file whose text has left. */
+function watchTools(pi: ExtensionAPI, core: Lazy<Core>): void {
+  pi.on("tool_execution_start", ({ toolCallId, toolName, args }) =>
+    core.ifMade()?.toolWatch.started(toolCallId, { name: toolName, arguments: args }),
+  );
+  pi.on("tool_execution_end", ({ toolCallId }, ctx) => core.ifMade()?.toolWatch.ended(toolCallId, ctx));
+  pi.on("ui_prompt_start", () => core.ifMade()?.toolWatch.dialogChanged(true));
+  pi.on("ui_prompt_end", () => core.ifMade()?.toolWatch.dialogChanged(false));
+  pi.on("tool_call", (event, ctx) => core.ifMade()?.toolWatch.holdBlindWrite(event, ctx));
+  pi.on("tool_result", (event, ctx) => core.ifMade()?.toolWatch.helpFailedEdit(event, ctx));
+}
+
 function watchIdleTime(pi: ExtensionAPI, preferences: Preferences, core: Lazy<Core>): void {
   pi.on("input", (event, ctx) =>
     (preferences.settings.idleMinutes > 0 ? core() : core.ifMade())?.idle.admit(event, ctx),
@@ -102,11 +114,13 @@ export default function contextLedger(pi: ExtensionAPI): void {
   const loadout = new Loadout(pi, offers, journal);
 
   watchSession(pi, preferences, journal);
+  pi.on("before_agent_start", (_event, ctx) => core().toolWatch.prompted(ctx));
   if (limited) {
     limited.serve(journal, loadout, core());
   } else {
     watchLoadout(pi, preferences, loadout);
     watchBoundaries(pi, journal, core);
+    watchTools(pi, core);
     watchIdleTime(pi, preferences, core);
     peers.connect();
   }

@@ -21,7 +21,13 @@ function* announcements(
 ): Effects {
   if (!can.say) return;
   const { usage, promptArriving, cleanToolResults } = moment;
-  const situation = { canFold: historyAvailable && !can.logsBreakCache, canSummarize: can.summarize, promptArriving };
+  const autoFolds = policy.autoFold && historyAvailable && can.fold;
+  const situation = {
+    canFold: historyAvailable && !can.logsBreakCache,
+    canSummarize: can.summarize,
+    promptArriving,
+    autoFolds,
+  };
   yield* announce(decideNotice(ledger, usage, limits, { ...situation, percents: policy.noticePercents }));
   if (!policy.newWindows) return;
   const { taskBoundaryTokens } = policy;

@@ -1,34 +1,40 @@
 import type { EventOf } from "../events/schema.ts";
-import { checkpointOf } from "../projections/recall/notes.ts";
-import { loadsSkill } from "../projections/record/file-uses.ts";
-import { gainOf } from "../projections/record/fold-log.ts";
+import { actsOf } from "../projections/record/acts.ts";
+import { instructionsAmong } from "../projections/record/requests.ts";
+import { checkpointOf } from "../projections/session/checkpoint.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { isExchange, type Unit } from "../projections/session/transcript.ts";
 import { growthOf, lastReply, measure, type Usage } from "../projections/session/usage.ts";
-import { sum } from "../projections/text.ts";
+import { CHARS_PER_TOKEN, sum } from "../projections/text.ts";
 import { cacheIsLost } from "./cache.ts";
 import type { Facts } from "./facts.ts";
 import { pressureLine } from "./limits.ts";
 import { canFold, foldEvent, newestExchange, withSize } from "./manage.ts";
-import { fetchedAgain, workingSet } from "./working-set.ts";
+import { fetchedAgain, type Rooms, shelfOf, tokensOfPage, workingSet } from "./working-set.ts";
 
 /** Below this there is too little to save to be worth any risk. */
-const SMALL_CONTEXT_TOKENS = 40_000;
+const SMALL_CONTEXT_TOKENS = 25_000;
 /** The model is still reasoning about these. */
 const RECENT_EXCHANGES = 5;
 /** Something restored or fetched again counts as wanted for this many exchanges. */
 const LATELY_EXCHANGES = 30;
-const WORKING_SET_TOKENS = 30_000;
+const WORKING_SET_TOKENS = 40_000;
 /** A run may end at any time, so a fold must repay its cost within this many requests. */
 const HORIZON_REQUESTS = 20;
-/** Folds stay rare even when they cost nothing: none takes less than this share of a small context, or of a full one. */
+/** Folds stay rare even when they cost nothing: none takes less than this share of a small context. */
+const LEAST_GAIN = 0.1;
+/** A fold under pressure that frees less than this share would be needed again at once. */
 const MIN_SHARE = 0.2;
+
+/** How many times over a fold must repay its cost, if it also costs the model its train of thought. */
+const MID_RUN_CAUTION = 2;
+
+type Fold = EventOf<"folded">;
 
 /** Exchanges that could fold, from the first to be let go to the last. */
 interface Tiers {
   stale: Unit[];
-  /** The working set and the recent exchanges, oldest first. */
-  inUse: Unit[];
+  recent: Unit[];
   /** Restored or fetched again. */
   wanted: Unit[];
 }
@@ -45,53 +51,89 @@ function recentExchanges(exchanges: readonly Unit[], maxTokens: number): Unit[] 
     });
 }
 
-/** Gives the test for an exchange that may fold unasked. Pins, skills and the checkpoint never do. */
-export function foldsUnasked(ledger: Ledger): (unit: Unit) => boolean {
-  const { view } = ledger;
+/** The exchanges with the latest result of each tool and file that the `keep` setting names. */
+function keptBySetting({ view }: Ledger): Set<Unit> {
+  const units = view.rules.surroundings.keep.length > 0 ? view.transcript.units.filter(isExchange) : [];
+  const acts = units.flatMap((unit) => actsOf(unit, view.rules)).filter(({ keptAs }) => keptAs !== undefined);
+  const latest = new Map(acts.map(({ keptAs, call, unit }) => [`${keptAs} ${call.name}`, unit]));
+  return new Set(
+    [...latest.values()].filter((unit) =>
+      actsOf(unit, view.rules).some(({ images, files }) => images > 0 || files.length === 0),
+    ),
+  );
+}
+
+/** Gives the test for an exchange that may fold unasked. Pins, the checkpoint and what the user keeps never do. */
+function mayFold(ledger: Ledger): (unit: Unit) => boolean {
   const checkpointAt = checkpointOf(ledger)?.replyAt;
-  return (unit) => canFold(view, unit) && !loadsSkill(unit) && unit.items[0].position !== checkpointAt;
+  const kept = keptBySetting(ledger);
+  return (unit) => canFold(ledger.view, unit) && !kept.has(unit) && unit.items[0].position !== checkpointAt;
+}
+
+/** Gives the test for an exchange that a seal should spare: it is still to fold, or a log shows its text. */
+export function foldsUnasked(ledger: Ledger): (unit: Unit) => boolean {
+  const { view, branch } = ledger;
+  const isFoldable = mayFold(ledger);
+  const shown = [...shelfOf(view).pages].filter(({ act }) => view.rules.shown?.pages.has(act.id));
+  const instructions = instructionsAmong(branch, view.rules, shown);
+  const inUse = new Set(shown.filter((page) => !instructions.has(page)).map(({ act }) => act.unit));
+  return (unit) => isFoldable(unit) || inUse.has(unit);
 }
 
 function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens: number): Tiers {
   const { view } = ledger;
   const newest = newestExchange(view);
-  const mayFold = foldsUnasked(ledger);
+  const isFoldable = mayFold(ledger);
   const kept = exchanges.filter((unit) => !view.fates.has(unit));
   const lately = exchanges.slice(-LATELY_EXCHANGES);
   const latelyFrom = exchanges.length > LATELY_EXCHANGES ? (lately[0]?.items[0].position ?? 0) : 0;
   const { restoredAt } = view.rules;
   const wanted = new Set([
     ...(restoredAt.size > 0 ? kept.filter((unit) => (restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom) : []),
-    ...fetchedAgain(view, lately),
+    ...fetchedAgain(view, lately).filter((unit) => !shelfOf(view).outdated.has(unit)),
   ]);
-  const inUse = new Set([
-    ...recentExchanges(exchanges, budgetTokens / 4),
-    ...workingSet(view.transcript, exchanges, kept, Math.min(WORKING_SET_TOKENS, budgetTokens / 4)),
-  ]);
-  const tiers: Tiers = { stale: [], inUse: [], wanted: [] };
+  const recent = new Set(recentExchanges(exchanges, budgetTokens / 4));
+  const tiers: Tiers = { stale: [], recent: [], wanted: [] };
   for (const unit of kept) {
-    if (unit === newest || !mayFold(unit)) continue;
+    if (unit === newest || !isFoldable(unit)) continue;
     if (wanted.has(unit)) tiers.wanted.push(unit);
-    else tiers[inUse.has(unit) ? "inUse" : "stale"].push(unit);
+    else tiers[recent.has(unit) ? "recent" : "stale"].push(unit);
   }
   return tiers;
 }
 
+/** The fold of these exchanges. The logs take at most an eighth of the budget, besides the text that they show. */
+function foldOf(ledger: Ledger, units: readonly Unit[], rooms: Rooms, budgetTokens: number): Fold {
+  const folding = new Set(units);
+  const isFolded = (unit: Unit): boolean => folding.has(unit) || ledger.view.fates.get(unit)?.kind === "folded";
+  const pages = [...new Set(workingSet(ledger, isFolded, rooms).map(({ act }) => act.id))];
+  const shown = { pages, roomChars: Math.round((budgetTokens / 8) * CHARS_PER_TOKEN) };
+  return withSize(ledger, { ...foldEvent(ledger, "auto", "pressure", units), shown });
+}
+
 /** Lets go of more only while the context would stay near its limit, and then enough for a long respite. */
-function underPressure(tiers: Tiers, usage: Usage, line: number, threshold: number): Unit[] {
-  const chosen = [...tiers.stale];
-  let tokens = usage.tokens - sum(chosen, gainOf) * usage.ratio;
-  const release = (units: readonly Unit[], whenOver: number): void => {
-    if (tokens <= whenOver) return;
-    for (const unit of units) {
-      if (tokens <= line * 0.6) return;
-      chosen.push(unit);
-      tokens -= gainOf(unit) * usage.ratio;
-    }
-  };
-  release(tiers.inUse, line * (1 - MIN_SHARE));
-  release(tiers.wanted, threshold);
-  return chosen;
+function underPressure(ledger: Ledger, facts: Facts, usage: Usage, tiers: Tiers, rooms: Rooms): Fold {
+  const { threshold, budget } = facts.limits;
+  const line = pressureLine(facts.limits);
+  const plan = (units: readonly Unit[], given: Rooms): Fold => foldOf(ledger, units, given, budget / usage.ratio);
+  const after = (fold: Fold): number => usage.tokens + growthOf(fold) * usage.ratio;
+  const gentle = plan(tiers.stale, rooms);
+  if (after(gentle) <= line * (1 - MIN_SHARE)) return gentle;
+
+  const older = [...tiers.stale, ...tiers.recent];
+  const bare = { ...rooms, textTokens: 0 };
+  const firm = plan(older, bare);
+  const spareTokens = (line * 0.6 - after(firm)) / usage.ratio;
+  if (spareTokens > 0) return plan(older, { ...rooms, textTokens: spareTokens });
+  if (after(firm) <= threshold) return firm;
+  const last = plan([...older, ...tiers.wanted], bare);
+  return after(last) <= threshold ? last : plan([...older, ...tiers.wanted], { instructionTokens: 0, textTokens: 0 });
+}
+
+/** A model that loses its reasoning at an edit misses it least between two runs, so its folds are moved there. */
+function cautionOf(ledger: Ledger, { losesReasoning }: Facts): number {
+  if (!losesReasoning) return 1;
+  return lastReply(ledger)?.unit?.calls.length ? MID_RUN_CAUTION : 1 / MID_RUN_CAUTION;
 }
 
 function reasonToFold(
@@ -102,6 +144,7 @@ function reasonToFold(
   exchanges: readonly Unit[],
 ): "saving" | "cold-cache" | undefined {
   const { cached, uncached } = facts.prices;
+  if (gain <= LEAST_GAIN * Math.min(usage.tokens, SMALL_CONTEXT_TOKENS)) return undefined;
   // A new window often follows a checkpoint, and would throw the rewritten cache away after one request.
   if (lastReply(ledger)?.position === (checkpointOf(ledger)?.replyAt ?? -1)) return undefined;
   if (cacheIsLost(ledger, facts)) return "cold-cache";
@@ -114,7 +157,7 @@ function reasonToFold(
   const lastFoldAt = ledger.branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
   const requestsSince = exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
   const requestsToCome = Math.min(exchanges.length / 2, requestsSince, HORIZON_REQUESTS);
-  return gain * cached * requestsToCome > rewrite ? "saving" : undefined;
+  return gain * cached * requestsToCome > rewrite * cautionOf(ledger, facts) ? "saving" : undefined;
 }
 
 /** Folding straight after a reset would undo it before the model had read a word. */
@@ -122,30 +165,39 @@ function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
   return (view.rules.resetAt ?? -1) > (exchanges.at(-2 * RECENT_EXCHANGES)?.items[0].position ?? -1);
 }
 
-function leastGain(usage: Usage, pressed: boolean, sealing: boolean): number {
-  if (sealing) return 0;
-  return MIN_SHARE * (pressed ? usage.tokens : Math.min(usage.tokens, SMALL_CONTEXT_TOKENS));
+/** Writing the logs costs a pass over the context, so most turns are settled on an estimate that needs none. */
+function estimatedGain(ledger: Ledger, units: readonly Unit[], rooms: Rooms): number {
+  const { view } = ledger;
+  const folding = new Set(units);
+  const shown = [...shelfOf(view).pages].filter(({ act }) => view.rules.shown?.pages.has(act.id));
+  const next = workingSet(ledger, (unit) => folding.has(unit) || view.fates.has(unit), rooms);
+  return sum(units, (unit) => unit.tokens) + sum(shown, tokensOfPage) - sum(next, tokensOfPage);
 }
 
 /** Decides at a turn boundary. `sealing` says that a seal is about to break the cache in any case. */
-export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): EventOf<"folded"> | undefined {
+export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): Fold | undefined {
   const { limits, prices } = facts;
   const measured = measure(ledger);
   const usage = { ...measured, tokens: measured.tokens + (facts.arrivingTokens ?? 0) * measured.ratio };
-  const line = pressureLine(limits);
-  const pressed = usage.tokens >= line;
-  const forced = pressed || sealing;
+  const pressed = usage.tokens >= pressureLine(limits);
   const couldPay = usage.tokens >= Math.min(SMALL_CONTEXT_TOKENS, limits.budget / 5) && prices.uncached > 0;
-  if (!facts.historyAvailable || !(forced || couldPay)) return undefined;
+  if (!facts.historyAvailable || !(pressed || sealing || couldPay)) return undefined;
 
   const exchanges = ledger.view.transcript.units.filter(isExchange);
   if (justReset(ledger, exchanges) && usage.tokens < Math.min(limits.threshold, limits.budget)) return undefined;
 
-  const tiers = sortIntoTiers(ledger, exchanges, limits.budget / usage.ratio);
-  const chosen = pressed ? underPressure(tiers, usage, line, limits.threshold) : tiers.stale;
-  const gain = sum(chosen, gainOf) * usage.ratio;
-  if (gain <= leastGain(usage, pressed, sealing)) return undefined;
-  const reason = forced ? "pressure" : reasonToFold(ledger, facts, usage, gain, exchanges);
-  const event = reason && withSize(ledger, foldEvent(ledger, "auto", reason, chosen));
-  return event && growthOf(event) < 0 ? event : undefined;
+  const budgetTokens = limits.budget / usage.ratio;
+  const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
+  const rooms = { instructionTokens: budgetTokens / 4, textTokens: Math.min(WORKING_SET_TOKENS, budgetTokens / 4) };
+  const reasonFor = (gain: number): Fold["reason"] | undefined => {
+    if (sealing) return gain > 0 ? "pressure" : undefined;
+    if (pressed) return gain * usage.ratio > MIN_SHARE * usage.tokens ? "pressure" : undefined;
+    return reasonToFold(ledger, facts, usage, gain * usage.ratio, exchanges);
+  };
+  if (!pressed && (tiers.stale.length === 0 || !reasonFor(estimatedGain(ledger, tiers.stale, rooms)))) return undefined;
+  const fold = pressed
+    ? underPressure(ledger, facts, usage, tiers, rooms)
+    : foldOf(ledger, tiers.stale, rooms, budgetTokens);
+  const reason = reasonFor(-growthOf(fold));
+  return reason && { ...fold, reason, compactAt: limits.threshold };
 }

@@ -1,7 +1,8 @@
 import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
-import { checkpointOf } from "../projections/recall/notes.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/record/brief.ts";
+import { roomForTask } from "../projections/record/cut.ts";
+import { checkpointOf } from "../projections/session/checkpoint.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { isNoteWrite } from "../projections/session/observations.ts";
 import { callResults, type Unit } from "../projections/session/transcript.ts";
@@ -75,7 +76,9 @@ export function planRollover(
   keptFrom = firstUnseen(ledger),
 ): PlannedCut<EventOf<"rolled_over">> {
   const event = rolloverEvent(ledger, rollover);
-  const text = writeBrief(ledger, event, keptFrom, briefChars(limits.budget, measure(ledger).ratio));
+  const { ratio } = measure(ledger);
+  const room = roomForTask(ledger, keptFrom, briefChars(limits.budget, ratio), limits.budget / ratio);
+  const text = writeBrief(ledger, event, keptFrom, room);
   return { event, text, firstKeptId: ledger.branch.entries[keptFrom]?.id ?? null };
 }
 
@@ -93,7 +96,8 @@ export function planCarried(ledger: Ledger, limits: Limits, ratio: number): Even
   const { cut, items, carried } = ledger.view.transcript;
   if (cut?.kind !== "summary" || carried || !items[0]) return undefined;
   const roomChars = ((limits.threshold / ratio - measure(ledger).tokens) / 2) * CHARS_PER_TOKEN;
-  const bound = briefChars(limits.budget, ratio);
-  const text = writeCarried(ledger, cut.keptFrom, Math.floor(Math.min(bound, Math.max(roomChars, bound / 4))));
+  const usual = briefChars(limits.budget, ratio);
+  const bound = roomForTask(ledger, cut.keptFrom, usual, limits.budget / ratio);
+  const text = writeCarried(ledger, cut.keptFrom, Math.floor(Math.min(bound, Math.max(roomChars, usual / 4))));
   return text === undefined ? undefined : { type: "carried", by: "auto", compactionId: items[0].id, text };
 }

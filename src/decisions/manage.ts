@@ -7,6 +7,7 @@ import { isMarked, isPinned, managedTokens, type View } from "../projections/ses
 import { clip, formatNumber } from "../projections/text.ts";
 import { type Facts, isRefusal, type Refusal, refuse } from "./facts.ts";
 import { idsOf, type Selection, select } from "./selection.ts";
+import { shownOnRequest } from "./working-set.ts";
 
 export type RuleAction = keyof typeof DECIDERS;
 
@@ -104,7 +105,7 @@ function unhide(ledger: Ledger, { range, by }: RuleCommand): Change | Refusal {
   if (isRefusal(selection)) return selection;
   const { fates } = ledger.view;
   const changed = selection.units.filter((unit) => fates.get(unit)?.kind === "hidden");
-  const other = selection.units.map((unit) => fates.get(unit)).find(Boolean);
+  const other = selection.units.map((unit) => fates.get(unit)).find((fate) => fate && fate.kind !== "outdated");
   if (changed.length === 0 && other && !selection.all) {
     const next = "ruleId" in other ? `Use restore with ${other.ruleId}.` : "Only reset brings them back.";
     return refuse("not-hidden", `Those messages are ${other.kind}, not hidden. ${next}`);
@@ -138,7 +139,8 @@ function fold(ledger: Ledger, { range, by }: RuleCommand, facts: Facts): Change 
       "Only tool exchanges fold, and any in that range are pinned or already out. Call list.",
     );
   }
-  return { selection, changed, event: foldEvent(ledger, by, "requested", changed) };
+  const shown = shownOnRequest(ledger, changed);
+  return { selection, changed, event: { ...foldEvent(ledger, by, "requested", changed), ...(shown && { shown }) } };
 }
 
 function pin(ledger: Ledger, { action, range, by }: RuleCommand): Change | Refusal {
@@ -180,7 +182,9 @@ function restore(ledger: Ledger, { range, by }: RuleCommand): Change | Refusal {
 /** What was hidden before a compaction stays hidden: it cannot come back, and must not surface in a later brief. */
 function reset(ledger: Ledger, { by }: RuleCommand): Change {
   const { transcript, rules, fates } = ledger.view;
-  const changed = transcript.units.filter((unit) => fates.has(unit) || isPinned(rules, unit));
+  const changed = transcript.units.filter(
+    (unit) => (fates.get(unit)?.kind ?? "outdated") !== "outdated" || isPinned(rules, unit),
+  );
   const ids = [...new Set([...idsOf(changed), ...rules.pinned])];
   return { changed, event: { type: "reset", by, ids } };
 }

@@ -1,7 +1,7 @@
 import type { EventOf } from "../events/schema.ts";
+import { roomForTask } from "../projections/record/cut.ts";
 import { writeSeal } from "../projections/record/seal.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { textOf } from "../projections/session/messages.ts";
 import type { Unit } from "../projections/session/transcript.ts";
 import { measure } from "../projections/session/usage.ts";
 import { managedTokens } from "../projections/session/view.ts";
@@ -16,8 +16,6 @@ const TEXT_SHARE = 0.235;
 /** The seal and the tail after it leave a quarter of the capacity to work in. */
 const FILLED_SHARE = 0.75;
 const MAX_TAIL_SHARE = 0.5;
-/** A request up to this share of the capacity is still being worked from, so the seal grows to hold it whole. */
-const WHOLE_REQUEST = { maxShare: 0.5, growth: 1.25, restShare: 0.05 };
 /** A seal that frees less than this share would be needed again at once, and break the cache on every turn. */
 const MIN_FREED_SHARE = 0.1;
 
@@ -42,14 +40,6 @@ function firstKept(ledger: Ledger, facts: Facts, maxTailTokens: number, reach: R
   return undefined;
 }
 
-function textTokens({ branch }: Ledger, capacity: number, budget: number): number {
-  const request = branch.messageAt(branch.lastOfRole("user"));
-  const requestTokens = request ? tokensOfText(textOf(request)) : 0;
-  const { maxShare, growth, restShare } = WHOLE_REQUEST;
-  const withRequest = requestTokens <= capacity * maxShare ? requestTokens * growth + budget * restShare : 0;
-  return Math.max(budget * TEXT_SHARE, withRequest);
-}
-
 export function planSeal(
   ledger: Ledger,
   facts: Facts,
@@ -59,7 +49,9 @@ export function planSeal(
   const { units, systemTokens } = view.transcript;
   const { ratio } = measure(ledger);
   const [capacity, budget] = [facts.limits.capacity / ratio, facts.limits.budget / ratio];
-  const room = textTokens(ledger, capacity, budget);
+  const roomAt = (position: number): number =>
+    roomForTask(ledger, position, budget * TEXT_SHARE * CHARS_PER_TOKEN, capacity);
+  const room = roomAt(branch.entries.length) / CHARS_PER_TOKEN;
   const kept = firstKept(ledger, facts, Math.min(capacity * FILLED_SHARE - room, capacity * MAX_TAIL_SHARE), reach);
   if (!kept) return undefined;
   const [{ id, position }] = kept.items;
@@ -71,8 +63,7 @@ export function planSeal(
       ? sum(units.slice(0, index), (unit) => unit.tokens)
       : managedTokens(view) - systemTokens - sentTail;
   if (dropped < capacity * MIN_FREED_SHARE) return undefined;
-  const holdsRequest = branch.lastOfRole("user") < position;
-  const text = writeSeal(ledger, position, Math.floor((holdsRequest ? room : budget * TEXT_SHARE) * CHARS_PER_TOKEN));
+  const text = writeSeal(ledger, position, roomAt(position));
   if (dropped - tokensOfText(text) < capacity * MIN_FREED_SHARE) return undefined;
   return { event: { type: "sealed", by: "auto" }, text, firstKeptId: id };
 }

@@ -1,89 +1,114 @@
+// Which text stays in the logs when the exchanges that brought it fold.
 import { HISTORY } from "../events/names.ts";
-import { type FileUse, traitsOf } from "../projections/record/file-uses.ts";
+import type { EventOf } from "../events/schema.ts";
+import { type Act, actsOf } from "../projections/record/acts.ts";
+import { distinct, type Page, Shelf } from "../projections/record/pages.ts";
+import { nameOf } from "../projections/record/paths.ts";
+import { instructionsAmong } from "../projections/record/requests.ts";
+import type { Ledger } from "../projections/session/ledger.ts";
 import { type Invocation, invocationsOf } from "../projections/session/messages.ts";
-import type { Transcript, Unit } from "../projections/session/transcript.ts";
+import { isExchange, type Unit } from "../projections/session/transcript.ts";
 import type { View } from "../projections/session/view.ts";
+import { tokensOfText } from "../projections/text.ts";
 
-/** An edit elsewhere says more that work has moved on than a look around or a test run does. */
-const STEPS_PER_EDIT = 3;
-/** How many steps after its last use a file still counts as being worked on. */
-const STEPS_IF_CHANGED = 25;
-const STEPS_IF_ONLY_READ = 20;
-/** Small text costs little to carry and a whole request to fetch again, so it stays longer: this many token-steps. */
-const CHEAP_TO_KEEP = 10_000;
+/**
+ * The chance that text is needed again falls with its age, while carrying it costs by its size. So it stays while its
+ * age in exchanges, times the square root of its tokens, is under this.
+ */
+const LIFE = { file: 1500, output: 300 };
+/** A file that has been changed is likelier to be changed again. */
+const CHANGED_FACTOR = 1.5;
+/** Fetching a short answer twice says nothing about whether it is needed. */
+const MIN_REFETCH_CHARS = 1000;
+/** What a page's title and fence take. */
+const PAGE_TOKENS = 25;
+
+const shelves = new WeakMap<View, { shelf: Shelf; units: number; lastSize: number }>();
+
+/** The current text of the whole context. While the view stands, each exchange is read only once. */
+export function shelfOf(view: View): Shelf {
+  const { units } = view.transcript;
+  const known = shelves.get(view);
+  const isWhole = known && units[known.units - 1]?.items.length === known.lastSize;
+  const { shelf, units: taken } = isWhole ? known : { shelf: new Shelf(), units: 0 };
+  for (const unit of units.slice(taken).filter(isExchange))
+    shelf.take(unit, view.rules, (view.fates.get(unit)?.kind ?? "folded") !== "folded");
+  shelves.set(view, { shelf, units: units.length, lastSize: units.at(-1)?.items.length ?? 0 });
+  return shelf;
+}
+
+export function tokensOfPage({ text }: Page): number {
+  return tokensOfText(text) + PAGE_TOKENS;
+}
+
+/** The share of its life that a page has used up. */
+function wearOf(shelf: Shelf, page: Page): number {
+  const isFile = page.form !== "output" || page.act.files.some(({ how }) => how === "printed");
+  const files = isFile ? page.paths.flatMap((path) => shelf.activity.get(nameOf(path)) ?? []) : [];
+  const fileAge = shelf.steps - Math.max(page.usedAt, ...files.map(({ usedAt }) => usedAt));
+  // Work on one part of a file says something, but not everything, about its other parts.
+  const age = (fileAge + shelf.steps - page.usedAt) / 2;
+  const life = isFile ? LIFE.file * (files.some(({ changed }) => changed) ? CHANGED_FACTOR : 1) : LIFE.output;
+  return (age * Math.sqrt(tokensOfPage(page))) / life;
+}
+
+export interface Rooms {
+  instructionTokens: number;
+  textTokens: number;
+}
+
+/** The pages to show once `isFolded` holds: instructions, then what has most of its life left. */
+export function workingSet(ledger: Ledger, isFolded: (unit: Unit) => boolean, rooms: Rooms): Page[] {
+  const { view, branch } = ledger;
+  const shelf = shelfOf(view);
+  const pages = [...shelf.pages];
+  const instructions = instructionsAmong(branch, view.rules, pages);
+  // A record has its own way to keep what happened, and a run's verdict.
+  const isText = ({ act }: Page): boolean => act.kind === "file" || act.kind === "look" || act.kind === "run";
+  const wear = new Map(pages.map((page) => [page, instructions.has(page) ? 0 : wearOf(shelf, page)]));
+  const alive = pages.filter((page) => instructions.has(page) || (isText(page) && (wear.get(page) ?? 1) < 1));
+  const left = { ...rooms };
+  return distinct(alive)
+    .filter((page) => isFolded(page.act.unit))
+    .reverse()
+    .sort((a, b) => (wear.get(a) ?? 0) - (wear.get(b) ?? 0))
+    .filter((page) => {
+      const room =
+        instructions.has(page) && tokensOfPage(page) <= left.instructionTokens ? "instructionTokens" : "textTokens";
+      if (tokensOfPage(page) > left[room]) return false;
+      left[room] -= tokensOfPage(page);
+      return true;
+    });
+}
+
+/** A fold that was asked for keeps only instructions; and not even those of one exchange that was picked out. */
+export function shownOnRequest(ledger: Ledger, units: readonly Unit[]): EventOf<"folded">["shown"] {
+  const { shown } = ledger.view.rules;
+  const rooms = { instructionTokens: Number.POSITIVE_INFINITY, textTokens: 0 };
+  const added = units.length > 1 ? workingSet(ledger, (unit) => units.includes(unit), rooms) : [];
+  if (added.length === 0) return undefined;
+  return { ...shown, pages: [...new Set([...(shown?.pages ?? []), ...added.map(({ act }) => act.id)])] };
+}
 
 const foldedFetches = new WeakMap<View, Set<string>>();
 
-/** Among `kept`, the exchanges that brought back something that had been folded. */
+function fetchesOf(acts: readonly Act[]): string[] {
+  return acts.flatMap(({ call, output = "" }) =>
+    output.length >= MIN_REFETCH_CHARS ? `${call.name} ${output.length} ${JSON.stringify(call.arguments)}` : [],
+  );
+}
+
+/** Among `kept`, the exchanges that brought back something that had been folded. File text has a rule of its own. */
 export function fetchedAgain(view: View, kept: readonly Unit[]): Unit[] {
+  const fetches = (unit: Unit): string[] => fetchesOf(actsOf(unit, view.rules).filter(({ kind }) => kind !== "file"));
   const gone =
     foldedFetches.get(view) ??
-    new Set(
-      view.standIns.flatMap(({ kind, units }) =>
-        kind === "folded" ? units.flatMap((unit) => traitsOf(unit).fetches) : [],
-      ),
-    );
+    new Set(view.standIns.flatMap(({ kind, units }) => (kind === "folded" ? units.flatMap(fetches) : [])));
   foldedFetches.set(view, gone);
   const readsHistory = (call: Invocation): boolean => call.name === HISTORY && call.arguments?.item_id !== undefined;
   return kept.filter(
     (unit) =>
-      traitsOf(unit).fetches.some((fetch) => gone.has(fetch)) ||
+      fetches(unit).some((fetch) => gone.has(fetch)) ||
       unit.items.some((item) => invocationsOf(item.message).some(readsHistory)),
   );
-}
-
-interface Activity {
-  /** By name: the step at which each file was last used, and whether it was ever changed. */
-  files: Map<string, { usedAt: number; changed: boolean }>;
-  steps: number;
-  /** Where counting resumes. The newest exchange may yet get more results, so it is counted again each time. */
-  newest: { index: number; stepsBefore: number };
-}
-
-const activities = new WeakMap<Transcript, Activity>();
-
-function fileActivity(transcript: Transcript, exchanges: readonly Unit[]): Activity {
-  const activity = activities.get(transcript) ?? { files: new Map(), steps: 0, newest: { index: 0, stepsBefore: 0 } };
-  activities.set(transcript, activity);
-  activity.steps = activity.newest.stepsBefore;
-  for (let { index } = activity.newest; index < exchanges.length; index++) {
-    const { files } = traitsOf(exchanges[index] as Unit);
-    activity.newest = { index, stepsBefore: activity.steps };
-    activity.steps += files.some(({ how }) => how === "changed") ? STEPS_PER_EDIT : 1;
-    for (const { name, how } of files) {
-      const changed = how === "changed" || activity.files.get(name)?.changed === true;
-      activity.files.set(name, { usedAt: activity.steps, changed });
-    }
-  }
-  return activity;
-}
-
-/**
- * The exchanges among `kept` that hold current text of the files being worked on, however it was read, newest first
- * and within `maxTokens`. A model that loses this text edits from memory. `exchanges` are all of the context's.
- */
-export function workingSet(
-  transcript: Transcript,
-  exchanges: readonly Unit[],
-  kept: readonly Unit[],
-  maxTokens: number,
-): Unit[] {
-  const activity = fileActivity(transcript, exchanges);
-  const replaced: string[] = [];
-  const isNeeded = ({ name, path, how }: FileUse, tokens: number): boolean => {
-    const { usedAt = 0, changed } = activity.files.get(name) ?? {};
-    const inUse = activity.steps - usedAt <= (changed ? STEPS_IF_CHANGED + CHEAP_TO_KEEP / tokens : STEPS_IF_ONLY_READ);
-    return inUse && how !== "searched" && !replaced.some((later) => later === path || later.endsWith(`/${path}`));
-  };
-  const chosen: Unit[] = [];
-  let left = maxTokens;
-  for (const unit of kept.toReversed()) {
-    const { files } = traitsOf(unit);
-    if (unit.tokens <= left && files.some((file) => isNeeded(file, unit.tokens))) {
-      chosen.push(unit);
-      left -= unit.tokens;
-    }
-    for (const file of files) if (file.whole) replaced.push(file.path);
-  }
-  return chosen;
 }

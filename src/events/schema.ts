@@ -36,6 +36,8 @@ export const PAYLOADS = {
     id: text,
     reason: oneOf("requested", "saving", "cold-cache", "pressure"),
     compactAt: Type.Optional(Type.Number({ minimum: 1 })),
+    /** From here on: the results whose text the logs show, and the room for the rest of all logs. */
+    shown: Type.Optional(Type.Object({ pages: entryIds, roomChars: Type.Optional(Type.Number()) })),
   }),
   restored: Type.Object({ ...rule, id: text }),
   pinned: Type.Object(rule),
@@ -51,6 +53,14 @@ export const PAYLOADS = {
     model: text,
     cause: oneOf("thinking", "alternation", "bytes", "images"),
     limit: Type.Optional(Type.Number()),
+  }),
+
+  /** What only the host can see of tool work. `dialogs` and `changed` belong to the exchange of `replyId`. */
+  observed: Type.Object({
+    surroundings: Type.Optional(Type.Object({ cwd: text, readOnly: Type.Array(text), keep: Type.Array(text) })),
+    replyId: optionalText,
+    dialogs: Type.Optional(Type.Array(text)),
+    changed: Type.Optional(Type.Array(text)),
   }),
 
   noticed: Type.Object({

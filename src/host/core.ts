@@ -9,6 +9,7 @@ import type { Offers } from "./offers.ts";
 import type { CompactionSettingsOf, Peers } from "./ports.ts";
 import type { Preferences } from "./preferences.ts";
 import { switchRole } from "./role-switch.ts";
+import { ToolWatch } from "./tool-watch.ts";
 import { Turns } from "./turns.ts";
 
 export { Journal } from "./journal.ts";
@@ -30,6 +31,7 @@ export interface Core {
   compactions: Compactions;
   turns: Turns;
   idle: IdleRollover;
+  toolWatch: ToolWatch;
 }
 
 export function assemble({ pi, journal, preferences, offers, compactionOf, peers }: Needs): Core {
@@ -50,6 +52,7 @@ export function assemble({ pi, journal, preferences, offers, compactionOf, peers
     boundaries,
     compactions,
     turns,
+    toolWatch: new ToolWatch(pi, journal, preferences),
     idle: new IdleRollover(pi, journal, offers, preferences, compactions),
   };
 }

@@ -27,6 +27,7 @@ export const SETTINGS = {
     "a list of model ids",
   ),
   autoFold: { ...off, fallback: true },
+  keep: setting(Type.Array(Type.String({ minLength: 1 })), [], "a list of tool names and path patterns"),
   contextBudget: setting(
     Type.Union([Type.Literal(0), wholeNumber(2000)]),
     0,

@@ -13,8 +13,16 @@ class Summary {
   }
 }
 
+/** What only the host could see of tool work. */
+export interface Observed {
+  /** The working directory, the tools that say they only read, and the `keep` setting. */
+  surroundings: { cwd: string; readOnly: string[]; keep: string[] };
+  /** By an exchange's assistant message: the calls during which a dialog ran, and the files found changed after it. */
+  observed: Map<string, { dialogs: string[]; changed: string[] }>;
+}
+
 /** Standing effects on messages, by entry id. They outlive a compaction, so that a later brief can honour them. */
-export interface Rules {
+export interface Rules extends Observed {
   marks: Map<string, Mark>;
   summaries: Map<string, Summary>;
   /** An exchange's assistant message, to the id of its fold. */
@@ -25,6 +33,12 @@ export interface Rules {
   resetAt: number | undefined;
   summaryCount: number;
   foldCount: number;
+  /** The results whose text the logs show, and the room for the rest of all logs. */
+  shown: { pages: Set<string>; roomChars: number | undefined } | undefined;
+  /** What had been observed by the last fold. Logs go by this, so that only a rule can change a request. */
+  asOfFold: Observed | undefined;
+  /** The position of the last automatic fold. */
+  autoFoldedAt: number | undefined;
 }
 
 export function noRules(): Rules {
@@ -37,6 +51,11 @@ export function noRules(): Rules {
     resetAt: undefined,
     summaryCount: 0,
     foldCount: 0,
+    shown: undefined,
+    asOfFold: undefined,
+    autoFoldedAt: undefined,
+    surroundings: { cwd: "", readOnly: [], keep: [] },
+    observed: new Map(),
   };
 }
 
@@ -70,10 +89,13 @@ export const RULE_REDUCERS: { [Type in RuleEvent["type"]]: Reducer<Type> } = {
     rules.summaries.set(id, new Summary(ids, text));
     rules.summaryCount += 1;
   },
-  folded(rules, event) {
+  folded(rules, event, position) {
     const { folded } = rules;
     for (const id of event.ids) folded.set(id, event.id);
     rules.foldCount += 1;
+    rules.asOfFold = { surroundings: rules.surroundings, observed: new Map(rules.observed) };
+    if (event.shown) rules.shown = { pages: new Set(event.shown.pages), roomChars: event.shown.roomChars };
+    if (event.by === "auto") rules.autoFoldedAt = position;
   },
   restored({ folded, summaries, restoredAt }, event, position) {
     summaries.delete(event.id);
@@ -96,6 +118,14 @@ export const RULE_REDUCERS: { [Type in RuleEvent["type"]]: Reducer<Type> } = {
     rules.resetAt = position;
   },
 };
+
+export function reduceObserved(rules: Observed, event: EventOf<"observed">): void {
+  const { surroundings, replyId, dialogs = [], changed = [] } = event;
+  if (surroundings) rules.surroundings = structuredClone(surroundings);
+  if (replyId === undefined) return;
+  const known = rules.observed.get(replyId) ?? { dialogs: [], changed: [] };
+  rules.observed.set(replyId, { dialogs: [...known.dialogs, ...dialogs], changed: [...known.changed, ...changed] });
+}
 
 export function isRuleEvent(event: LedgerEvent): event is RuleEvent {
   return event.type in RULE_REDUCERS;

@@ -2,7 +2,7 @@ import { enableMapSet, produce } from "immer";
 import type { Recorded } from "../events/schema.ts";
 import { type Notes, reduceNotes } from "./notes.ts";
 import { type Quirks, reduceQuirks } from "./quirks.ts";
-import { isRuleEvent, noRules, RULE_REDUCERS, type Rules } from "./rules.ts";
+import { isRuleEvent, noRules, RULE_REDUCERS, type Rules, reduceObserved } from "./rules.ts";
 import { nameFirstWindow, reduceWindows, type Window } from "./windows.ts";
 
 enableMapSet();
@@ -43,6 +43,9 @@ export function apply(state: State, { event, position, timeMs }: Recorded): void
       break;
     case "tools_switched":
       state.toolsOff = [...event.off];
+      break;
+    case "observed":
+      reduceObserved(state.rules, event);
       break;
     case "refused":
       reduceQuirks(state.quirks, event);

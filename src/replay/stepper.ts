@@ -1,8 +1,10 @@
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { RuleEvent } from "../events/schema.ts";
+import { actsOf } from "../projections/record/acts.ts";
+import { nameOf } from "../projections/record/paths.ts";
 import { savedMessage, timeOf } from "../projections/session/branch.ts";
 import { Ledger } from "../projections/session/ledger.ts";
-import type { Item } from "../projections/session/transcript.ts";
+import type { Item, Unit } from "../projections/session/transcript.ts";
 import { isMarked, managedTokens, type View } from "../projections/session/view.ts";
 import { isRuleEvent } from "../reducers/rules.ts";
 import { apply } from "../reducers/state.ts";
@@ -85,7 +87,14 @@ export class Stepper extends Ledger {
   #setMarkedAside(): void {
     if (!this.#built || this.#built.fates.size < SET_ASIDE_UNITS) return;
     const { transcript, fates } = this.#built;
-    const marked = new Set(transcript.units.slice(1).filter((unit) => isMarked(fates.get(unit))));
+    const marked = new Set<Unit>();
+    const seenFiles = new Set<string>();
+    for (const unit of transcript.units.slice(1)) {
+      const names = actsOf(unit, this.state.rules).flatMap(({ files }) => files.map(({ path }) => nameOf(path)));
+      // A hidden exchange still keeps a log from showing the earlier text of its files.
+      if (!isMarked(fates.get(unit))) for (const name of names) seenFiles.add(name);
+      else if (!names.some((name) => seenFiles.has(name))) marked.add(unit);
+    }
     if (marked.size < SET_ASIDE_UNITS) return;
     for (const unit of marked) for (const { id } of unit.items) this.#setAside.add(id);
     const stays = ({ unit }: Item): boolean => !unit || !marked.has(unit);

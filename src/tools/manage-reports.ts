@@ -41,7 +41,7 @@ export function listReport(ledger: Ledger, facts: Facts, situation: Situation, l
   const { view } = ledger;
   const { items, activeFrom } = view.transcript;
   const shown = items.slice(-limit);
-  const candidates = candidateLines(largestCandidates(view, situation));
+  const candidates = candidateLines(largestCandidates(ledger, situation));
   const lines = [
     totals(ledger, facts).text,
     `The active turn starts at ${activeFrom}.${shown.length < items.length ? ` Showing the last ${shown.length}; raise limit for more.` : ""}`,

@@ -8,6 +8,7 @@ import { IDLE_MINUTES, SETTINGS, type SettingKey, type Settings, settingsPath } 
 export const SETTING_TEXTS: Record<SettingKey, { label: string; about: string }> = {
   autoFold: { label: "Fold old tool output", about: "Keeps requests small, and so cheaper." },
   contextBudget: { label: "Context budget", about: "Stay under this many tokens, such as 100k." },
+  keep: { label: "Never fold", about: "Tools and paths, such as docs/**, with commas." },
   normalCompaction: { label: "Use Pi's summaries", about: "Off carries on from your words and notes." },
   projectHistory: { label: "Search past sessions", about: "Lets the agent read this folder's others." },
   rankedHistorySearch: { label: "Search by words", about: "The agent's search ranks by best match." },

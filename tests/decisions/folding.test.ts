@@ -12,22 +12,21 @@ import {
   textOf,
   wireOf,
 } from "../support/harness.ts";
+import { noise } from "../support/work.ts";
 
 const MANUAL = { autoFold: false, noticePercents: [] };
 const FREE = [{ id: "free", cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }];
 /** Output that a log line cannot be mistaken for: its tag is in the call too, but only the output has "pad". */
 const shows = (request, tag) => request.text.includes(`${tag} pad`);
-const noise = (count, tokens = 2000, tag = "N") =>
-  Array.from({ length: count }, (_, index) => emit(`${tag}${index}`, tokens));
 const breaks = (pi) =>
   pi.requests.slice(1).filter((request, index) => !extendsRequest(pi.requests[index], request)).length;
 
 describe("fold", () => {
   const FAILURE = `${"compiling\n".repeat(300)}src/a.ts:3: error TS2304: no name\nmore\n\nCommand exited with code 2`;
   /** Messages: 1 user, 2-3 A, 4-6 B and a failure, 7-8 C. */
-  const work = () => [
+  const work = (...more) => [
     { thinking: "REASONING", text: "Looking at A.", calls: [emit("A", 1000)] },
-    [emit("B", 1000), emit("build", 0, { text: FAILURE, fail: true })],
+    [emit("B", 1000), emit("build", 0, { text: FAILURE, fail: true }), ...more],
     emit("C", 1000),
   ];
 
@@ -36,8 +35,8 @@ describe("fold", () => {
     await pi.prompt("TASK", ...work(), manage("fold", "1-6"), "ok");
     const [request, log, kept] = pi.last.turns;
     expect([textOf(request), log.role, kept.role]).toEqual(["TASK", "user", "assistant"]);
-    const [, id] = /said: Looking at A\.\n(\w+) emit A → ok\n\w+ emit B → ok\n/.exec(textOf(log));
-    expect(textOf(log)).toContain("FAILED (exited with code 2): src/a.ts:3: error TS2304: no name");
+    const [, id] = /said: Looking at A\.\n(\w+) emit A → 1 line\n\w+ emit B → 1 line\n/.exec(textOf(log));
+    expect(textOf(log)).toContain("FAILED: exit 2: src/a.ts:3: error TS2304: no name");
     expect(pi.last.text).not.toMatch(/REASONING|A pad|compiling/);
     expect(pi.events).toMatchObject([{ type: "folded", id: "f1", by: "agent" }]);
     const { item } = (await pi.use("history", { item_id: id })).value;
@@ -65,12 +64,12 @@ describe("fold", () => {
 
   test("hide and summarize override it, log lines included", async () => {
     const pi = await startPi({ settings: MANUAL });
-    await pi.prompt("TASK", ...work(), manage("fold", "2-8"), "ok");
+    await pi.prompt("TASK", ...work(...noise(3, 100)), manage("fold", "2-11"), "ok");
     pi.summaryReplies.push("B");
-    await pi.prompt("tidy", manage("hide", "2"), manage("summarize", "4-6"), "ok");
+    await pi.prompt("tidy", manage("hide", "2"), manage("summarize", "4-9"), "ok");
     expect(pi.summaries[0].text).toContain(filler("B", 1000));
     expect(pi.last.text).not.toMatch(/Looking at A|emit A|emit B|TS2304/);
-    expect(pi.last.text).toContain("emit C → ok");
+    expect(pi.last.text).toContain("emit C → 1 line");
   });
 
   test("a compaction through its middle reads the log, and leaves the rest folded", async () => {
@@ -78,8 +77,8 @@ describe("fold", () => {
     await pi.prompt("TASK", ...noise(10, 1000), manage("fold", "2-21"), "ok");
     await pi.compact();
     await pi.prompt("on");
-    expect(pi.summaries[0].text).toContain("emit N0 → ok");
-    expect(pi.last.text).toContain("emit N9 → ok");
+    expect(pi.summaries[0].text).toContain("emit N0 → 1 line");
+    expect(pi.last.text).toContain("emit N9 → 1 line");
     expect(pi.summaries[0].text + pi.last.text).not.toMatch(/pad pad/);
   });
 
@@ -114,10 +113,10 @@ describe("autoFold", () => {
   test("keeps a long single turn small, with few cache breaks, and stats reports the saving", async () => {
     const pi = await startPi();
     await pi.prompt("TASK", ...noise(150, 1000), manage("stats"), "ok");
-    expect(Math.max(...pi.requests.map((request) => request.tokens))).toBeLessThan(45_000);
+    expect(Math.max(...pi.requests.map((request) => request.tokens))).toBeLessThan(35_000);
     expect(breaks(pi)).toBe(pi.eventsOf("folded").length);
-    expect(breaks(pi)).toBeLessThanOrEqual(5);
-    expect(pi.eventsOf("folded").every((event) => event.size.before >= 39_000)).toBe(true);
+    expect(breaks(pi)).toBeLessThanOrEqual(10);
+    expect(pi.eventsOf("folded").every((event) => event.size.before >= 24_000)).toBe(true);
     expect(pi.result.details.savedUsd).toBeGreaterThan(1);
     expect(pi.result.details.savedTotalTokens).toBeGreaterThan(5_000_000);
   });
@@ -198,19 +197,8 @@ describe("autoFold", () => {
 
   test("waits out the turn after a checkpoint, which a new window may follow", async () => {
     const pi = await startPi({ settings: { noticePercents: [] } });
-    await pi.prompt("TASK", ...noise(35, 1000), [emit("LAST", 5000), save("STATE")], newContext(), "ok");
+    await pi.prompt("TASK", ...noise(20, 1000), [emit("LAST", 5000), save("STATE")], newContext(), "ok");
     expect(pi.events.map((event) => event.type)).toEqual(["note_written", "rolled_over"]);
-  });
-
-  test("with a free model, only pressure folds", async () => {
-    const pi = await startPi({ models: FREE });
-    await pi.prompt("TASK", ...noise(30, 5000), "ok");
-    advanceClock(86_400_000);
-    await pi.prompt("on", ...noise(1), "ok");
-    expect(pi.eventsOf("folded")).toEqual([]);
-    await pi.prompt("on", ...noise(5, 5000), "ok");
-    expect(pi.eventsOf("folded")).toMatchObject([{ reason: "pressure" }]);
-    expect([pi.summaries, pi.eventsOf("reminded")]).toEqual([[], []]);
   });
 
   test("counts in the provider's tokens, not in characters", async () => {
@@ -244,7 +232,7 @@ describe("contextBudget", () => {
     expect(pi.events.map((event) => event.kind)).toEqual(["reminder", "urgent"]);
     await pi.prompt("on", [save("STATE"), emit("UNSEEN", 100)], "ok");
     expect(pi.eventsOf("rolled_over")).toMatchObject([{ reason: "budget" }]);
-    expect(pi.last.text).toMatch(/STATE.*TASK.*UNSEEN pad/s);
+    expect(pi.last.text).toMatch(/TASK.*STATE.*UNSEEN pad/s);
     expect(pi.last.tokens).toBeLessThan(8000);
   });
 });
@@ -287,7 +275,7 @@ describe("the seal", () => {
   test("holds what the model was seeing, once, in a quarter of the window", async () => {
     const pi = await manyWindowsOfWrites();
     const seal = textOf(pi.last.turns[0]);
-    expect(seal).toMatch(/RULE: use tabs.*PINNED pad.*SKILL pad.*REPLY.*TASK.*write f0.txt → ok.*STATE/s);
+    expect(seal).toMatch(/RULE: use tabs.*PINNED pad.*SKILL pad.*STATE.*REPLY.*TASK.*write f\d+.txt → ok/s);
     expect(seal.match(/RULE|\[Context manager\]/g)).toHaveLength(2);
     expect(seal.length / 4).toBeLessThanOrEqual(WINDOW / 4);
     expect(pi.requests.slice(2).some((request) => request.text.includes("SECRET"))).toBe(false);
@@ -321,11 +309,11 @@ describe("the seal", () => {
     expect(pi.requests.every((request) => request.text.includes(spec))).toBe(true);
   });
 
-  test("drops the oldest log lines first", async () => {
+  test("lets the oldest log lines go first", async () => {
     const pi = await startPi({ window: 12_000 });
     await pi.prompt("TASK", ...noise(700, 100, "a-rather-long-target-"), "ok");
     expect(pi.summaries).toEqual([]);
-    expect(pi.last.text).toMatch(/\nTASK\n.*target-600 → ok/s);
+    expect(pi.last.text).toMatch(/\nTASK\n.*calls not listed.*target-690 → /s);
     expect(pi.last.text).not.toContain("target-0 →");
   });
 });

@@ -85,13 +85,15 @@ describe("notices", () => {
   });
 
   test("the drop after an automatic fold does not re-arm them", async () => {
-    const pi = await startPi({
-      window: 100_000,
-      models: [{ id: "free", cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } }],
-    });
-    await pi.prompt("work", ...Array.from({ length: 70 }, (_, index) => emit(`out${index}`, 3000)), "done");
-    expect(pi.eventsOf("folded").length).toBeGreaterThan(1);
-    expect(levels(pi)).toEqual([30, 35]);
+    const pi = await startPi({ window: 100_000 });
+    await pi.prompt(filler("PASTED", 36_000));
+    await pi.prompt(
+      "A task that has nothing to do with what came before",
+      ...Array.from({ length: 70 }, (_, index) => emit(`out${index}`, 500)),
+      "done",
+    );
+    expect(pi.eventsOf("folded").length).toBeGreaterThan(0);
+    expect(levels(pi)).toEqual([35]);
   });
 });
 

@@ -9,8 +9,8 @@ test("a session in event format 1 opens whole", async () => {
   expect([await read("plan.md"), await read("dir/other.md")]).toEqual(["step one\nstep two", "other note"]);
   expect(pi.told).toEqual([]);
   expect(pi.last.tools).not.toContain("get_context_remaining");
-  expect(pi.last.text).toMatch(/exact words.*RULE: use tabs.*THE GIST.*emit FOLDED → ok.*PINNED pad/s);
-  expect(pi.last.text).not.toMatch(/SECRET|HIDDEN|SUMMED|FOLDED pad/);
+  expect(pi.last.text).toMatch(/exact words.*RULE: use tabs.*THE GIST.*emit .*FOLDED.*PINNED pad/s);
+  expect(pi.last.text).not.toMatch(/SECRET|HIDDEN|SUMMED|FOLDED (pad ){400}/);
   expect((await pi.use("history", { action: "list_windows" })).value.windows).toHaveLength(4);
 
   await pi.prompt("undo", manage("unhide", "all"), manage("restore", "s2"), [save("state"), newContext()], "ok");

@@ -134,7 +134,7 @@ describe("a second extension that rewrites the context", () => {
     await pi.prompt("first", emit("FOLDED", 500), "ok");
     await pi.prompt("SECRET");
     await pi.prompt("TASK", manage("hide", "5"), manage("fold", "2"), emit("x"), "ok");
-    expect(pi.last.text).toMatch(/emit FOLDED → ok.*TASK/s);
+    expect(pi.last.text).toMatch(/emit FOLDED → .*TASK/s);
     expect(pi.last.text).not.toMatch(/SECRET|FOLDED pad/);
   });
 });

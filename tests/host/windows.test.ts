@@ -53,12 +53,12 @@ describe("the brief", () => {
     );
     const brief = briefOf(pi.last);
     expect(brief).toMatch(
-      /latest request:\n<quote from="user" id="(\w+)" attached="1 image in history item \1">\nyes\n/,
+      /latest request:\n<quote from="user" id="(\w+)" attached="1 image in history item \1" status="current">\nyes\n/,
     );
     expect(brief).toMatch(
-      /Starting on a\..*"a.md">\nA\n.*"b.md">\nB\n.*still hold.*FIRST rule.*SECOND rule.*PLAN: a then b/s,
+      /still hold.*FIRST rule.*SECOND rule.*PLAN: a then b.*\nyes\n.*"a.md">\nA\n.*"b.md">\nB\n.*Starting on a\./s,
     );
-    expect(brief).toMatch(/Other notes: "other.md"\n\nFiles changed: "kept.txt"\n/);
+    expect(brief).toMatch(/Files changed: "kept.txt"\nOther notes: "other.md"\n/);
     expect(brief).not.toMatch(/secret/i);
   });
 
@@ -66,7 +66,7 @@ describe("the brief", () => {
     const pi = await startPi({ window: 40_000, settings: QUIET });
     await pi.prompt("OPENING rule");
     for (let index = 0; index < 10; index++) await pi.prompt(filler(`MIDDLE-${index}`, 900));
-    await rollOver(pi, `${filler("REQUEST-START", 6000)} REQUEST-END`, `${"😀".repeat(9000)} NOTE-END`);
+    await rollOver(pi, `${filler("REQUEST-START", 21_000)} REQUEST-END`, `${"😀".repeat(9000)} NOTE-END`);
     const brief = briefOf(pi.last);
     expect(brief.length / 4).toBeLessThanOrEqual(4000);
     for (const part of [
@@ -137,7 +137,7 @@ describe("/compact", () => {
     await pi.session.executeBash("echo UNREAD");
     await pi.compact();
     await pi.prompt("yes");
-    expect(pi.last.text).toMatch(/Shall I ship\?.*STATE.*TASK.*UNREAD.*yes$/s);
+    expect(pi.last.text).toMatch(/TASK.*STATE.*Shall I ship\?.*UNREAD.*yes$/s);
     expect(pi.last.text).not.toContain("BULK");
     expect(pi.summaries).toEqual([]);
   });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { emit, filler, newContext, occurrences, save, startPi, wireOf } from "../support/harness.ts";
+import { call, emit, filler, newContext, occurrences, save, startPi, wireOf } from "../support/harness.ts";
 
 const iso = (ms) => new Date(ms).toISOString();
 const file = (path, text, operation = "local_replacement") => ({
@@ -147,7 +147,7 @@ test("their kept tail stays, and an untrimmed window cuts nothing", async () => 
 
 test("what their window retired does not reach Pi's summariser", async () => {
   const { pi, window, swap } = await oldPi({ window: 20_000, settings: { normalCompaction: true } });
-  await pi.prompt("start", emit("RETIRED"), "done");
+  await pi.prompt("start", call("bash", { command: "echo RETIRED" }), "done");
   window(1);
   await pi.prompt(filler("LIVE", 2500));
   await pi.prompt(filler("newest", 2500));

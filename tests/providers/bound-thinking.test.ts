@@ -39,6 +39,8 @@ const EDITS = {
   async "a seal"(pi) {
     await finish(pi, steps(24, 3000));
     happened(pi, "sealed");
+    // A further fold would be an edit of its own.
+    pi.writeSettings({ autoFold: false });
   },
   async "a rollover that keeps a tail"(pi) {
     await finish(pi, [[save("the plan"), emit("sibling"), newContext()]]);

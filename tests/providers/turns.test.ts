@@ -10,7 +10,7 @@ const INSERTS = {
   "a summary": [[manage("summarize", "4-7")], "summarized"],
   "a hidden reply": [[manage("hide", "10")], "hidden"],
   "a hidden prompt": [[manage("hide", "11")], "hidden"],
-  "a notice": [steps(8, 3000), "noticed"],
+  "a notice": [steps(8, 3000), "noticed", { autoFold: false }],
   "a seal": [steps(24, 3000), "sealed"],
   "a brief": [[[save("the plan"), newContext()]], "rolled_over"],
   "a brief with a tail": [[[save("the plan"), emit("sibling"), newContext()]], "rolled_over"],
@@ -18,8 +18,8 @@ const INSERTS = {
 
 describe.each(["devstral", "aliasedLocal", "mistral"])("%s, which demands alternating turns,", (name) => {
   test.each(Object.keys(INSERTS))("takes %s", async (insert) => {
-    const [calls, type] = INSERTS[insert];
-    const pi = await startOn({ ...MODELS[name], contextWindow: 64_000 });
+    const [calls, type, settings] = INSERTS[insert];
+    const pi = await startOn({ ...MODELS[name], contextWindow: 64_000 }, { settings });
     await finish(pi, steps(4, 600));
     await finish(pi);
     await finish(pi, calls);
@@ -40,8 +40,8 @@ test("a log that rides on its neighbour still reaches the model", async () => {
 });
 
 test.each(["a notice", "a seal", "a brief"])("Copilot counts one request for a prompt, despite %s", async (insert) => {
-  const [calls, type] = INSERTS[insert];
-  const pi = await startOn({ ...MODELS.copilot, contextWindow: 64_000 });
+  const [calls, type, settings] = INSERTS[insert];
+  const pi = await startOn({ ...MODELS.copilot, contextWindow: 64_000 }, { settings });
   await finish(pi, [emit("first"), ...calls]);
   expect(pi.eventsOf(type)).not.toEqual([]);
   expect(pi.requests.filter(({ headers }) => headers["x-initiator"] === "user").length).toBe(1);

@@ -2,9 +2,10 @@ import { execFileSync } from "node:child_process";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FIXED_TOKENS } from "../../src/replay/cost/simulation.ts";
-import { emit, extendsRequest, filler, startPi } from "../support/harness.ts";
+import { call, extendsRequest, filler, startPi } from "../support/harness.ts";
 import { PACKAGE_ROOT, writeFiles } from "../support/real-pi.ts";
 import { cli, exchange, json, reply, saved, scratch, timeAt, transcript, user } from "../support/replay.ts";
+import { toolsOf } from "../support/work.ts";
 
 const reads = (count, tokens) =>
   Array.from({ length: count }, (_, n) => exchange("read", { path: `${n}.ts` }, filler(`file-${n}`, tokens)));
@@ -15,9 +16,11 @@ function expectWithin(share, actual, expected) {
 }
 
 describe("the estimate agrees with the real Pi", () => {
+  // A recording holds no annotations, so the tool has none.
+  const printer = toolsOf({ print: ({ tag }) => filler(tag, 3000) });
   async function record(withPackage, script) {
     const piSettings = { compaction: { reserveTokens: 16_384, keepRecentTokens: 20_000 } };
-    const pi = await startPi({ window: 100_000, piSettings, withPackage });
+    const pi = await startPi({ window: 100_000, piSettings, withPackage, after: [printer] });
     pi.summaryReplies.push(...Array.from({ length: 40 }, (_, n) => filler(`summary-${n}`, 2000)));
     await script(pi);
     const { requests } = pi;
@@ -50,7 +53,7 @@ describe("the estimate agrees with the real Pi", () => {
       for (const part of ["A", "B", "C"]) {
         await pi.prompt(
           `Please do part ${part} now.`,
-          ...Array.from({ length: 30 }, (_, n) => emit(`${part}${n}`, 3000)),
+          ...Array.from({ length: 30 }, (_, n) => call("print", { tag: `${part}${n}` })),
           "done",
         );
       }

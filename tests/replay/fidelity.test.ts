@@ -57,11 +57,11 @@ describe("context --at equals what the model received", () => {
     );
     await pi.session.navigateTree(fork, { summarize: true });
     await pi.prompt("another way", manage("hide", "4-6"), "ok");
-    expect(await typesOf(pi)).toEqual(["prompt", "branch_summary", "prompt", "hidden"]);
+    expect(await typesOf(pi)).toEqual(["prompt", "observed", "branch_summary", "prompt", "hidden"]);
     await expectExactReplay(pi);
   });
 
-  test("through automatic folds, notices, seals and rollovers", async () => {
+  test("through automatic folds, seals and rollovers", async () => {
     const pi = await startPi({ window: 30_000 });
     await pi.prompt(
       "a long job",
@@ -80,7 +80,7 @@ describe("context --at equals what the model received", () => {
     await pi.compact();
     await pi.prompt("after /compact", ...work("C", 3, 200), "ok");
     const types = await typesOf(pi);
-    expect(types).toEqual(expect.arrayContaining(["folded", "noticed", "sealed"]));
+    expect(types).toEqual(expect.arrayContaining(["folded", "observed", "sealed"]));
     expect(types.filter((type) => type === "rolled_over")).toHaveLength(2);
 
     const page = await replayOf(pi.file);
@@ -126,7 +126,7 @@ describe("the timeline", () => {
     await pi.prompt("read", emit("A", 2000), "ok");
     await pi.prompt("tidy", manage("hide", "2-3"), save("plan"), newContext(), "ok");
     const { events, windows } = await json("replay", pi.file);
-    const [hidden, written, rolled] = events.filter((event) => event.type !== "prompt");
+    const [hidden, written, rolled] = events.filter((event) => !["prompt", "observed"].includes(event.type));
     expect(hidden).toMatchObject({
       by: "agent",
       why: "The agent hid 2 messages",

@@ -25,7 +25,7 @@ function withFault(file, right, wrong) {
 test.each([
   ["validity", "projections/request/project.ts", "return repair(managed);", "return managed;"],
   ["privacy", "host/compactions.ts", "filterCompaction(this.#journal.read(ctx), event);", ""],
-  ["task", "projections/record/brief.ts", "...section(HEADINGS.request, [request]),", ""],
+  ["task", "projections/record/said.ts", 'return [quoteForm("request", marked, LABELS[request.from])];', "return [];"],
   ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
   [
     "prefix",

@@ -26,6 +26,7 @@ const emitTool = {
   name: "emit",
   label: "emit",
   description: "Prints text.",
+  annotations: { readOnlyHint: true },
   parameters: { type: "object", properties: {} },
   async execute(_id, { tag = "out", tokens = 0, text = filler(tag, tokens), fail, image }) {
     return { content: [{ type: "text", text }, ...(image ? [image] : [])], details: {}, isError: fail };
@@ -102,8 +103,12 @@ export class RealPi {
     return this.session.sessionManager.getBranch();
   }
 
-  /** Our events on the branch, wherever they ride. */
+  /** Our decisions on the branch. `eventsOf` also gives what the host merely observed. */
   get events() {
+    return this.#allEvents.filter((event) => event?.type !== "observed");
+  }
+
+  get #allEvents() {
     return this.branch.flatMap((entry) => {
       if (entry.type === "compaction") return entry.details?.["context-ledger"] ?? [];
       return entry.customType === "context-ledger" ? (entry.data ?? entry.details) : [];
@@ -111,7 +116,7 @@ export class RealPi {
   }
 
   eventsOf(type) {
-    return this.events.filter((event) => event.type === type);
+    return this.#allEvents.filter((event) => event.type === type);
   }
 
   get last() {

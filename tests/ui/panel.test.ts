@@ -325,6 +325,7 @@ describe("the Notes tab", () => {
       const typed = {
         modelWhitelist: "m1, org/m9",
         contextBudget: "80k",
+        keep: "todo, docs/**",
         noticePercents: "40 55.5",
         taskBoundaryReminder: "300,000",
       };
@@ -435,8 +436,11 @@ describe("the transcript", () => {
 
   test("notices and automatic folds take one line each", async () => {
     const { pi, tui } = await startTui({ window: 60_000 });
-    await pi.prompt("work", ...Array.from({ length: 16 }, (_, index) => emit(`R${index}`, 3000)), "ok");
+    pi.writeSettings({ autoFold: false });
+    await pi.prompt("work", ...Array.from({ length: 8 }, (_, index) => emit(`Q${index}`, 3000)), "ok");
     expect(tui.text).toMatch(/^ ◇ Context at 3\d%: agent told what it can drop$/m);
+    pi.writeSettings({ autoFold: true });
+    await pi.prompt("more", ...Array.from({ length: 8 }, (_, index) => emit(`R${index}`, 3000)), "ok");
     expect(tui.text).toMatch(/^ ◇ Auto-folded \d+ exchanges \(f1\) · -\d+k tokens$/m);
     await tui.press("expand");
     expect(tui.text).toContain("/ledger restore f1");

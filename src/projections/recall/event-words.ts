@@ -69,6 +69,7 @@ const WORDS: { [Type in Exclude<EventType, RuleEvent["type"]>]: (event: EventOf<
   }),
   altered: ({ changes }) => quiet(`Another extension changed or withdrew ${count(changes.length, "message")}`),
   refused: ({ cause }) => ({ line: `The provider refused ${REFUSALS[cause]}: mended and sent again` }),
+  observed: () => quiet("A fact about tool work was noted, which the messages do not show"),
 
   noticed: ({ percent }) => ({ line: `Context at ${Math.round(percent)}%: agent told what it can drop` }),
   rearmed: () => quiet("The context is below every notice level again"),

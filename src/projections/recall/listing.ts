@@ -55,7 +55,7 @@ export function kindOf(unit: Unit): string {
 }
 
 export function countRules(view: View): Record<"hidden" | "removed" | "summaries" | "folded" | "pinned", number> {
-  const messages = { hidden: 0, removed: 0, summarized: 0, folded: 0 };
+  const messages = { hidden: 0, removed: 0, summarized: 0, folded: 0, outdated: 0 };
   for (const [unit, fate] of view.fates) messages[fate.kind] += unit.items.length;
   return {
     hidden: messages.hidden,

@@ -1,76 +1,98 @@
-import { NOTES } from "../../events/names.ts";
-import type { ToolCall } from "../../events/pi-types.ts";
-import { type Invocation, invocationsOf, pathOf, textOf } from "../session/messages.ts";
-import { callResults, perUnit } from "../session/transcript.ts";
+// What a call does to files, read from its shape: tools go by many names, and their arguments by few.
+import { OUR_TOOLS } from "../../events/names.ts";
+import { type Invocation, pathOf } from "../session/messages.ts";
+import { joinPath } from "./paths.ts";
+import { readScript, type Script, type ShellUse } from "./shell.ts";
 
-const PRINTS_FILES = /^(cat|bat|sed|awk|nl|head|tail|less|more|type|Get-Content)$/i;
-const SEARCHES_FILES = /^(grep|rg|git|Select-String)$/i;
-const FILE_NAME = /^[\w@./\\-]*\w\.[A-Za-z]\w{0,9}$|file$/;
-const MAX_COMMAND_CHARS = 2000;
-/** Fetching a short answer twice says nothing about whether it is needed. */
-const MIN_REFETCH_TOKENS = 250;
-
-export interface FileUse {
-  path: string;
-  /** The last part of the path, which is the same however the path was spelled. */
-  name: string;
-  /** A search shows that a file is in use, but holds too little of it to edit from. */
-  how: "changed" | "read" | "searched";
-  /** The exchange holds the file's whole text, so it outdates every earlier one. */
-  whole: boolean;
+export interface Edit {
+  oldText: string;
+  newText: string;
 }
 
-interface Traits {
-  files: FileUse[];
-  /** Equal for two exchanges that asked the same thing and got as much back. */
-  fetches: string[];
+export type FileUse =
+  | { how: "read"; path: string; text: string; whole: boolean; fromLine: number }
+  | { how: "edited"; path: string; edits: Edit[]; everywhere?: boolean }
+  | ShellUse;
+
+/** What `read` adds when it stops early. */
+const READ_ON = /\n\n(?:\[|\.{3} \()[^\n]*offset=\d+[^\n]*$/;
+const PATCHED_FILE = /^\*\*\* (Add|Update|Delete) File: (.+)\n?((?:(?!\*\*\* \w+ File).*\n?)*)/gm;
+
+/** A tool's name as words, so that `readFile`, `read_file` and `mcp__fs__read` all hold "read". */
+export function nameWords({ name }: Invocation): string {
+  return String(name)
+    .replace(/(?<=[a-z])(?=[A-Z])|[\W_]+/g, " ")
+    .toLowerCase();
 }
 
-function fileUse(path: string, how: FileUse["how"], whole = false): FileUse {
-  return { path: path.replace(/^\.\//, ""), name: path.split(/[/\\]/).at(-1) ?? path, how, whole };
+function firstText(...values: unknown[]): string | undefined {
+  return values.find((value) => typeof value === "string");
 }
 
-function filesInCommand(command: string): FileUse[] {
-  return command
-    .slice(0, MAX_COMMAND_CHARS)
-    .split(/[;&|\n]+/)
-    .flatMap((part) => {
-      const [program = "", ...words] = part.split(/[\s()<>'"=:]+/).filter(Boolean);
-      const prints = PRINTS_FILES.test(program) || (program === "git" && words[0] === "show");
-      if (!prints && !SEARCHES_FILES.test(program)) return [];
-      if (program === "git" && !prints && words[0] !== "diff") return [];
-      const how = prints && !words.includes("-i") ? "read" : "searched";
-      return words.filter((word) => FILE_NAME.test(word)).map((word) => fileUse(word, how));
-    });
+export function commandOf(call: Invocation): string | undefined {
+  const { command, cmd } = call.arguments ?? {};
+  const given = command ?? cmd;
+  if (pathOf(call)) return undefined;
+  return Array.isArray(given) ? given.slice(/^-l?c$/.test(given[1]) ? 2 : 0).join(" ") : firstText(given);
 }
 
-/** `output` is undefined for a call that failed, or whose output a script kept to itself. */
-function filesOf(call: Invocation, output: string | undefined): FileUse[] {
-  const { command, cmd, offset, limit } = call.arguments ?? {};
-  const shell = command ?? cmd;
+export function scriptOf(call: Invocation): Script | undefined {
+  const command = commandOf(call);
+  if (command === undefined) return undefined;
+  const script = readScript(command);
+  const folder = firstText(call.arguments?.workdir, call.arguments?.cwd) ?? "";
+  return { ...script, files: script.files.map((use) => ({ ...use, path: use.path && joinPath(folder, use.path) })) };
+}
+
+export function editsOf({ arguments: args = {} }: Invocation): Edit[] {
+  return [args, args?.edits].flat().flatMap((each) => {
+    const edit = (each ?? {}) as Record<string, unknown>;
+    const oldText = firstText(edit.oldText, edit.old_string, edit.oldString, edit.old_str);
+    const newText = firstText(edit.newText, edit.new_string, edit.newString, edit.new_str);
+    return oldText && newText !== undefined ? { oldText, newText } : [];
+  });
+}
+
+/** The format of `apply_patch`, which GPT models use in a tool or in the shell. */
+function patchedFiles(call: Invocation): FileUse[] {
+  const patch = Object.values(call.arguments ?? {}).find((value) => `${value}`.includes("*** Begin Patch\n"));
+  const side = (hunk: string, sign: string): string =>
+    hunk
+      .split("\n")
+      .flatMap((line) => (line[0] === " " || line[0] === sign ? line.slice(1) : []))
+      .join("\n");
+  return [...String(patch ?? "").matchAll(PATCHED_FILE)].map(([, verb, path = "", body = ""]): FileUse => {
+    if (verb === "Add") return { how: "written", path, text: side(body, "+") };
+    const edits = body.split(/^@@.*/m).map((hunk) => ({ oldText: side(hunk, "-"), newText: side(hunk, "+") }));
+    return verb === "Update"
+      ? { how: "edited", path, edits: edits.filter((edit) => edit.oldText) }
+      : { how: "changed", path };
+  });
+}
+
+function useOfPath(call: Invocation, path: string, output: string | undefined): FileUse {
+  const { content, file_text, offset, limit, replace_all, replaceAll, command, ...rest } = call.arguments ?? {};
+  const words = `${nameWords(call)} ${firstText(command) ?? ""}`;
+  const edits = editsOf(call);
+  const text = firstText(content, file_text);
+  if (edits.length > 0) return { how: "edited", path, edits, everywhere: (replace_all ?? replaceAll) === true };
+  if (text !== undefined && /\b(?:write|create)\b/.test(words)) return { how: "written", path, text };
+  if (/\b(?:edit|write|replace|patch|insert|append|delete|move)\b/.test(words)) return { how: "changed", path };
+  if (output === undefined || !/\b(?:read|view|cat|open)\b/.test(words)) return { how: "searched", path };
+  const body = output.replace(READ_ON, "");
+  const whole = body === output && !offset && !limit && Object.keys(rest).length === 1;
+  return { how: "read", path, text: body, whole, fromLine: Number(offset) || 1 };
+}
+
+/** The files of a call that went through. `output` is undefined where a script kept it to itself. */
+export function filesOf(call: Invocation, output: string | undefined, script = scriptOf(call)): FileUse[] {
+  if (OUR_TOOLS.includes(call.name)) return [];
   const path = pathOf(call);
-  if (!path) return typeof shell === "string" ? filesInCommand(shell) : [];
-  if (call.name === "edit" || call.name === "write") {
-    return [fileUse(path, "changed", call.name === "write" && output !== undefined)];
-  }
-  if (call.name === NOTES || /grep|find|search|^ls$/.test(call.name)) return [fileUse(path, "searched")];
-  const whole = call.name === "read" && !offset && !limit && output?.slice(-200).includes("offset=") === false;
-  return [fileUse(path, "read", whole)];
+  if (path) return [useOfPath(call, path, output)];
+  const patched = patchedFiles(call);
+  return patched.length > 0 ? patched : (script?.files ?? []);
 }
 
-export const traitsOf = perUnit((unit): Traits => {
-  const pairs = callResults(unit);
-  const fetchOf = (call: ToolCall, tokens: number): string[] =>
-    tokens >= MIN_REFETCH_TOKENS ? [`${call.name} ${tokens} ${JSON.stringify(call.arguments)}`] : [];
-  return {
-    files: pairs.flatMap(({ call, result }) => [
-      ...filesOf(call, result && !result.message.isError ? textOf(result.message) : undefined),
-      ...(result ? invocationsOf(result.message).flatMap((nested) => filesOf(nested, undefined)) : []),
-    ]),
-    fetches: pairs.flatMap(({ call, result }) => fetchOf(call, result?.tokens ?? 0)),
-  };
-});
-
-export const loadsSkill = perUnit((unit): boolean =>
-  traitsOf(unit).files.some((file) => file.name === "SKILL.md" && file.how === "read"),
-);
+export function isChange({ how }: FileUse): boolean {
+  return how === "written" || how === "edited" || how === "changed";
+}

@@ -1,6 +1,6 @@
 import { blocksOf, blockText, imagesOf } from "../session/messages.ts";
 import type { Unit } from "../session/transcript.ts";
-import { count, fence, formatNumber, sliceText, sum } from "../text.ts";
+import { count, fence, formatNumber, sliceText } from "../text.ts";
 
 /** Text from the session, to be repeated inside a brief or a seal. */
 export interface Quote {
@@ -13,11 +13,6 @@ export interface Quote {
 
 export function renderQuote(quote: Quote): string {
   return fence("quote", quote.attributes, quote.text.toWellFormed());
-}
-
-/** The characters that a quote takes up, with its line break. */
-export function sizeOf(quote: Quote): number {
-  return renderQuote(quote).length + 1;
 }
 
 /** A message or an exchange in full, less its reasoning. */
@@ -42,27 +37,25 @@ export function quoteUnit({ items }: Pick<Unit, "items">, from: string): Quote {
   };
 }
 
-/** Keeps both ends: a request opens with the task, and an appended note closes with the newest state. */
-export function shorten(quote: Quote, maxChars: number): Quote {
-  const excess = sizeOf(quote) - maxChars;
-  if (excess <= 0) return quote;
-  const { text } = quote;
-  const gap = `\n[… shortened from ${formatNumber(text.length)} characters; all of it: ${quote.pointer} …]\n`;
-  if (text.length <= gap.length) return quote;
-  const kept = Math.max(0, text.length - excess - gap.length);
-  const head = Math.ceil(kept * 0.6);
-  return { ...quote, text: sliceText(text, 0, head) + gap + sliceText(text, text.length - (kept - head)) };
+/** Keeps both ends: a request opens with the task, and a report or an appended note closes with what counts. */
+export function bothEnds(text: string, maxChars: number, gap: string): string {
+  if (text.length <= Math.max(maxChars, gap.length)) return text;
+  const kept = Math.max(0, maxChars - gap.length - 1);
+  const head = Math.ceil(kept * 0.4);
+  return sliceText(text, 0, head) + gap + sliceText(text, text.length - (kept - head));
 }
 
-/** Shortens quotes that must all appear. Earlier ones come first, but each later one keeps a fair floor. */
-export function shareRoom(quotes: readonly Quote[], roomChars: number): Quote[] {
-  const floors = quotes.map((quote) => Math.min(sizeOf(quote), roomChars / (2 * quotes.length)));
-  let left = roomChars;
-  return quotes.map((quote, index) => {
-    const fitted = shorten(quote, Math.floor(left - sum(floors.slice(index + 1), (floor) => floor)));
-    left -= sizeOf(fitted);
-    return fitted;
-  });
+/** Gives fenced text in any size, with a pointer to the rest. */
+export function shortenedBy(
+  label: string,
+  tag: string,
+  { attributes, text, pointer }: Quote,
+): (maxChars: number) => string {
+  const gap = `\n[… shortened from ${formatNumber(text.length)} characters; all of it: ${pointer} …]\n`;
+  return (maxChars) => {
+    const wrapper = label.length + fence(tag, attributes, text).length - text.length;
+    return label + fence(tag, attributes, bothEnds(text, maxChars - wrapper, gap).toWellFormed());
+  };
 }
 
 /** Names what did not fit. `ids` is oldest first, and the newest are kept. */

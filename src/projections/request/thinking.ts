@@ -60,7 +60,11 @@ function editsOf({ branch, view }: Ledger, mergesSystem: boolean): Edit[] {
       from: 0,
     });
   let firstLogAt = Infinity;
+  let firstNoticeAt = Infinity;
   for (const { event, position } of branch.eventsAfter(keptFrom)) {
+    if (event.type === "noticed") firstNoticeAt = Math.min(firstNoticeAt, position);
+    // An automatic fold also takes the notices out.
+    if (event.type === "folded" && event.by === "auto") edits.push({ at: position, from: firstNoticeAt });
     edits.push({ at: position, from: changesFrom(branch, event, position, firstLogAt) });
     if (event.type === "folded") firstLogAt = Math.min(firstLogAt, earliest(branch, event.ids));
   }

@@ -1,6 +1,6 @@
-import type { AgentMessage, ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
+import type { AgentMessage, ImageContent, TextContent, ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
 import { type Branch, type Cut, timeOf } from "./branch.ts";
-import { callsOf, generatedMessage, tokensOf } from "./messages.ts";
+import { callsOf, generatedMessage, imagesOf, tokensOf } from "./messages.ts";
 
 /** One of Pi's messages, with the entry that it came from. */
 export interface Item {
@@ -99,10 +99,10 @@ export class Transcript {
     if (message.role === "assistant") this.#latestReply = unit;
   }
 
-  carry(text: string): void {
+  carry(content: string | (TextContent | ImageContent)[]): void {
     const head = this.units[0];
     if (!head || this.carried) return;
-    this.carried = generatedMessage(text, head.items[0].message.timestamp);
+    this.carried = { ...generatedMessage("", head.items[0].message.timestamp), content } as AgentMessage;
     head.tokens += tokensOf(this.carried);
   }
 
@@ -116,6 +116,17 @@ export class Transcript {
     if (message.role !== "toolResult") return undefined;
     return this.#latestReply?.calls.some((call) => call.id === message.toolCallId) ? this.#latestReply : undefined;
   }
+}
+
+/** The last line of a record that the images of a request are to follow, since a compaction holds only text. */
+export function imagesFollow(id: string): string {
+  return `The images of request ${id} follow.`;
+}
+
+function imagesAfter(branch: Branch, record: string): ImageContent[] {
+  const id = /\nThe images of request (\S+) follow\.$/.exec(record.slice(-200))?.[1];
+  const request = branch.messageAt(branch.positionOf(id) ?? -1);
+  return request ? imagesOf(request) : [];
 }
 
 export function cutMessage(branch: Branch, cut: Cut): AgentMessage {
@@ -136,7 +147,9 @@ export function extendTranscript(
     if (message?.role === "system") transcript.addUnnumbered(branch.idAt(position), position, message);
     else if (message) transcript.add(branch.idAt(position), position, message);
     for (const { event } of branch.eventsAt(position)) {
-      if (event.type === "carried" && event.compactionId === transcript.items[0]?.id) transcript.carry(event.text);
+      if (event.type !== "carried" || event.compactionId !== transcript.items[0]?.id) continue;
+      const images = imagesAfter(branch, event.text);
+      transcript.carry(images.length > 0 ? [{ type: "text", text: event.text }, ...images] : event.text);
     }
   }
   return transcript;
@@ -157,6 +170,8 @@ function addHead(transcript: Transcript, branch: Branch, cut: Cut, native: Cut |
   }
   transcript.add(branch.idAt(cut.position), cut.position, cutMessage(branch, cut), cut.native);
   transcript.cut = cut;
+  const images = cut.kind === "summary" ? [] : imagesAfter(branch, cut.text);
+  if (images.length > 0) transcript.carry([{ type: "text", text: "[Context manager] Those images:" }, ...images]);
 }
 
 /** A notice or a reminder, which a cut makes false. */

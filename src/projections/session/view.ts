@@ -1,8 +1,8 @@
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Mark, Rules } from "../../reducers/rules.ts";
-import { logText } from "../record/fold-log.ts";
+import { writeLogs } from "../record/fold-log.ts";
 import { fence } from "../text.ts";
-import { generatedMessage, isFailedReply, tokensOf } from "./messages.ts";
+import { generatedMessage, isFailedReply, isGenerated, tokensOf } from "./messages.ts";
 import { isExchange, type Transcript, type Unit } from "./transcript.ts";
 
 /** A summary, or the log of a run of folded exchanges. It takes the place of its first unit. */
@@ -15,7 +15,7 @@ export interface StandIn {
 }
 
 /** Why a unit is not sent as it is. */
-export type Fate = { readonly kind: Mark } | StandIn;
+export type Fate = { readonly kind: Mark | "outdated" } | StandIn;
 
 /** A context with the rules applied. Units that arrive later are kept, so it stays right as the context grows. */
 export interface View {
@@ -77,31 +77,39 @@ function placeSummaries(transcript: Transcript, rules: Rules, fates: Map<Unit, F
 function placeLogs(transcript: Transcript, rules: Rules, fates: Map<Unit, Fate>): StandIn[] {
   const runs: Unit[][] = [[]];
   for (const unit of transcript.units) {
-    if (isMarked(fates.get(unit)) || isFailedReply(unit.items[0].message)) continue;
+    if ((fates.has(unit) && !isStandIn(fates.get(unit))) || isFailedReply(unit.items[0].message)) continue;
     const folded = isExchange(unit) && !fates.has(unit) && rules.folded.has(unit.items[0].id) && !isPinned(rules, unit);
     if (folded) runs.at(-1)?.push(unit);
     else if (runs.at(-1)?.length) runs.push([]);
   }
-  return runs
-    .filter((run) => run.length > 0)
-    .flatMap((run, index) => {
-      const byFold = [...Map.groupBy(run, (unit) => rules.folded.get(unit.items[0].id) ?? "")];
-      const text = logText(
-        byFold.map(([foldId]) => foldId),
-        run,
-        index === 0,
-      );
-      return standIns("folded", byFold, text, fates);
-    });
+  if (runs.at(-1)?.length === 0) runs.pop();
+  const logs = writeLogs(runs, transcript.units, { ...rules, ...rules.asOfFold }, (unit) => fates.has(unit));
+  return runs.flatMap((run, index) => {
+    const byFold = [...Map.groupBy(run, (unit) => rules.folded.get(unit.items[0].id) ?? "")];
+    return standIns("folded", byFold, logs[index] ?? "", fates);
+  });
 }
 
-export function buildView(transcript: Transcript, rules: Rules): View {
+/** The view with no exchange folded. */
+export function markAndSummarize(transcript: Transcript, rules: Rules): View & { fates: Map<Unit, Fate> } {
   const fates = new Map<Unit, Fate>();
   for (const unit of transcript.units) {
     const mark = markOf(rules, unit);
     if (mark) fates.set(unit, { kind: mark });
   }
-  const summaries = placeSummaries(transcript, rules, fates);
+  return { transcript, rules, fates, standIns: placeSummaries(transcript, rules, fates) };
+}
+
+/** A notice gives figures and advice that a later automatic fold has made false. */
+function isOutdated({ autoFoldedAt = -1 }: Rules, { items: [{ message, position }] }: Unit): boolean {
+  if (message.role !== "custom" || position > autoFoldedAt || !isGenerated(message)) return false;
+  return (message.details as { type?: string } | undefined)?.type === "noticed";
+}
+
+export function buildView(transcript: Transcript, rules: Rules): View {
+  const { fates, standIns: summaries } = markAndSummarize(transcript, rules);
+  for (const unit of transcript.units)
+    if (isOutdated(rules, unit) && !fates.has(unit)) fates.set(unit, { kind: "outdated" });
   return { transcript, rules, fates, standIns: [...summaries, ...placeLogs(transcript, rules, fates)] };
 }
 

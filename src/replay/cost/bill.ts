@@ -3,20 +3,40 @@ import { blocksOf, contentOf, tokensOf } from "../../projections/session/message
 import type { View } from "../../projections/session/view.ts";
 import { sum } from "../../projections/text.ts";
 import { Requests } from "../requests.ts";
+import { shows, type Turn } from "./recording.ts";
 
 /** Dollars for a million tokens: a mid-priced model with Anthropic's cache terms. */
 export const PRICES = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 export const CACHE_LIFE_MS = 300_000;
-/** The cache finds a changed request's prefix only this many blocks from the end. */
-const LOOKBACK_BLOCKS = 20;
+/** A call that reads a file again. */
+const REREAD_CALL_TOKENS = 100;
+
+/**
+ * `lookback` is how many blocks from the end a changed request's prefix is still found. A `marked` cache is like
+ * Anthropic's. An `automatic` one, like OpenAI's, finds any common prefix and adds nothing for writing.
+ */
+const CACHES = {
+  marked: { prices: PRICES, lookback: 20 },
+  automatic: { prices: { ...PRICES, cacheWrite: PRICES.input }, lookback: Number.POSITIVE_INFINITY },
+};
+
+export type CacheKind = keyof typeof CACHES;
 
 function same(one: AgentMessage | undefined, other: AgentMessage | undefined): boolean {
   return one === other || (!!one && !!other && one.role === other.role && contentOf(one) === contentOf(other));
 }
 
-/** A provider's bill for input, with its prompt cache. */
+/** A provider's bill, with its prompt cache, and what the replies relied on that their requests lacked. */
 export class Bill {
+  /** For input and summaries. */
   usd = 0;
+  outputUsd = 0;
+  /** For reading again the files of blind edits, as a live model would: once for each file between two cache breaks. */
+  rereadUsd = 0;
+  edits = 0;
+  blindEdits = 0;
+  names = 0;
+  lostNames = 0;
   requests = 0;
   /** Requests that do not extend the one before. */
   cacheBreaks = 0;
@@ -27,6 +47,17 @@ export class Bill {
   /** The tokens of the latest request's first n messages. */
   readonly #upTo = [0];
   #sentMs = Number.NEGATIVE_INFINITY;
+
+  readonly #cache: (typeof CACHES)[CacheKind];
+  readonly #reread = new Set<string | undefined>();
+
+  constructor(cache: CacheKind = "marked") {
+    this.#cache = CACHES[cache];
+  }
+
+  get prices(): typeof PRICES {
+    return this.#cache.prices;
+  }
 
   get lastRequest(): readonly AgentMessage[] {
     return this.#requests.messages;
@@ -47,18 +78,35 @@ export class Bill {
     const tokens = upTo.at(-1) as number;
 
     const broken = common < previousCount;
-    const outOfReach = broken && sum(added, (message) => blocksOf(message).length) > LOOKBACK_BLOCKS;
+    const outOfReach = broken && sum(added, (message) => blocksOf(message).length) > this.#cache.lookback;
     // The system prompt has a cache mark of its own.
     const hit = outOfReach ? Math.min(common, 1) : common;
     const cacheRead = nowMs - this.#sentMs <= CACHE_LIFE_MS ? (upTo[hit] as number) : 0;
     const cacheWrite = tokens - cacheRead;
-    this.usd += (cacheRead * PRICES.cacheRead + cacheWrite * PRICES.cacheWrite) / 1e6;
+    this.usd += (cacheRead * PRICES.cacheRead + cacheWrite * this.prices.cacheWrite) / 1e6;
     this.requests++;
     this.cacheBreaks += Number(broken);
+    if (broken) this.#reread.clear();
     this.inputTokens += tokens;
     this.peakTokens = Math.max(this.peakTokens, tokens);
     this.#sentMs = nowMs;
     return { cacheRead, cacheWrite };
+  }
+
+  /** Takes the reply to the latest request. */
+  reply({ reply, edits, names }: Turn): void {
+    const { prices, lastRequest } = this;
+    this.outputUsd += (tokensOf(reply) * prices.output) / 1e6;
+    this.names += names.length;
+    this.lostNames += names.filter((name) => !shows(lastRequest, name)).length;
+    this.edits += edits.length;
+    for (const { path, sourceTokens } of edits.filter(({ text }) => !shows(lastRequest, text))) {
+      this.blindEdits++;
+      if (this.#reread.has(path)) continue;
+      this.#reread.add(path);
+      const request = (this.#upTo.at(-1) as number) * prices.cacheRead + REREAD_CALL_TOKENS * prices.output;
+      this.rereadUsd += (request + sourceTokens * prices.cacheWrite) / 1e6;
+    }
   }
 
   /** A summary call shares no cache with the conversation. */

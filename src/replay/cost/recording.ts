@@ -1,7 +1,9 @@
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, AssistantMessage, SessionEntry } from "../../events/pi-types.ts";
+import { editsOf } from "../../projections/record/file-uses.ts";
 import { savedMessage, timeOf } from "../../projections/session/branch.ts";
-import { blocksOf, callsOf, isFailedReply, isPrivate, textOf } from "../../projections/session/messages.ts";
+import { blocksOf, callsOf, isFailedReply, isPrivate, pathOf, textOf } from "../../projections/session/messages.ts";
+import { tokensOfText } from "../../projections/text.ts";
 
 /** Shorter text could match by chance. */
 export const MIN_MATCH_CHARS = 20;
@@ -17,8 +19,10 @@ export interface Turn {
   results: AgentMessage[];
   startedMs: number;
   endedMs: number;
-  /** What the reply's edits replace, where that text was earlier in the recording. */
-  editedTexts: string[];
+  /** What the reply's edits replace, where that text was earlier in the recording, in a message of `sourceTokens`. */
+  edits: { text: string; path: string | undefined; sourceTokens: number }[];
+  /** The identifiers in the reply that were earlier in the recording. */
+  names: string[];
 }
 
 const searchable = new WeakMap<AgentMessage, string>();
@@ -28,29 +32,31 @@ function stringsIn(value: unknown): string[] {
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
-/** Whether any of the messages shows this text, as words or in a call's arguments. The newest are the likeliest. */
+/** A message's words, and its calls' arguments. */
+function visibleText(message: AgentMessage): string {
+  if (!searchable.has(message))
+    searchable.set(message, [textOf(message), ...stringsIn(callsOf(message).map((call) => call.arguments))].join("\n"));
+  return searchable.get(message) as string;
+}
+
+/** Whether any of the messages shows this text. The newest are the likeliest. */
 export function shows(messages: readonly AgentMessage[], text: string): boolean {
-  const visibleText = (message: AgentMessage): string => {
-    if (!searchable.has(message)) {
-      searchable.set(
-        message,
-        [textOf(message), ...stringsIn(callsOf(message).map((call) => call.arguments))].join("\n"),
-      );
-    }
-    return searchable.get(message) as string;
-  };
   return messages.findLast((message) => visibleText(message).includes(text)) !== undefined;
 }
 
-function replacedTexts(reply: AssistantMessage): string[] {
-  return callsOf(reply)
-    .filter((call) => call.name === "edit")
-    .flatMap(
-      ({ arguments: edit }) =>
-        [edit, edit?.edits].flat() as ({ oldText?: unknown; old_string?: unknown } | undefined)[],
-    )
-    .map((edit) => edit?.oldText ?? edit?.old_string)
-    .filter((text): text is string => typeof text === "string" && text.length >= MIN_MATCH_CHARS);
+/** Words that look like code: eight characters or more, with a hump, an underscore or a digit. */
+function namesIn(message: AgentMessage): string[] {
+  const words = new Set(visibleText(message).match(/[A-Za-z_]\w{7,}/g));
+  return [...words].filter((word) => /[a-z][A-Z]|[A-Za-z]_[A-Za-z]|\d/.test(word));
+}
+
+function editsIn(reply: AssistantMessage, earlier: readonly AgentMessage[]): Turn["edits"] {
+  return callsOf(reply).flatMap((call) =>
+    editsOf(call).flatMap(({ oldText: text }) => {
+      const source = text.length >= MIN_MATCH_CHARS && earlier.findLast((each) => visibleText(each).includes(text));
+      return source ? { text, path: pathOf(call), sourceTokens: tokensOfText(visibleText(source)) } : [];
+    }),
+  );
 }
 
 /** Whether the message is the conversation's own, as against a failure or something that a context manager added. */
@@ -64,23 +70,27 @@ function isReplayed(message: AgentMessage): boolean {
 export function turnsOf(entries: readonly SessionEntry[]): Turn[] {
   const turns: Turn[] = [];
   const earlier: AgentMessage[] = [];
+  const known = new Set<string>();
   let inputs: AgentMessage[] = [];
+  const begin = (reply: AssistantMessage, endedMs: number): void => {
+    const startedMs = reply.timestamp || endedMs;
+    const relies = { edits: editsIn(reply, earlier), names: namesIn(reply).filter((name) => known.has(name)) };
+    if (inputs.length === 0 && !turns.at(-1)?.results.length) inputs.push({ ...LOST_PROMPT, timestamp: startedMs });
+    turns.push({ inputs, reply, results: [], startedMs, endedMs, ...relies });
+    inputs = [];
+  };
   for (const entry of entries) {
     const message = savedMessage(entry);
     if (!message || !isReplayed(message)) continue;
     const turn = turns.at(-1);
-    if (message.role === "assistant") {
-      const startedMs = message.timestamp || timeOf(entry);
-      const editedTexts = replacedTexts(message).filter((text) => shows(earlier, text));
-      if (inputs.length === 0 && !turn?.results.length) inputs.push({ ...LOST_PROMPT, timestamp: startedMs });
-      turns.push({ inputs, reply: message, results: [], startedMs, endedMs: timeOf(entry), editedTexts });
-      inputs = [];
-    } else if (message.role !== "toolResult") inputs.push(message);
+    if (message.role === "assistant") begin(message, timeOf(entry));
+    else if (message.role !== "toolResult") inputs.push(message);
     else if (turn) {
       turn.results.push(message);
       turn.endedMs = timeOf(entry);
     }
     earlier.push(message);
+    for (const name of namesIn(message)) known.add(name);
   }
   return turns;
 }

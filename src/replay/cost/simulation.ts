@@ -10,7 +10,7 @@ import { Ledger } from "../../projections/session/ledger.ts";
 import { textOf, tokensOf } from "../../projections/session/messages.ts";
 import { measure } from "../../projections/session/usage.ts";
 import { CHARS_PER_TOKEN, sum } from "../../projections/text.ts";
-import { Bill, CACHE_LIFE_MS, PRICES } from "./bill.ts";
+import { Bill, CACHE_LIFE_MS, type CacheKind } from "./bill.ts";
 import { summarizeAsPi } from "./pi-summary.ts";
 import { MIN_MATCH_CHARS, shows, type Turn } from "./recording.ts";
 
@@ -33,10 +33,15 @@ export interface Setup {
   window: number;
   /** Makes Pi compact earlier than it would. */
   compactAt?: number;
+  cache?: CacheKind;
 }
 
 export const COUNTS = [
   "usd",
+  "outputUsd",
+  "rereadUsd",
+  "names",
+  "lostNames",
   "requests",
   "inputTokens",
   "cacheBreaks",
@@ -53,17 +58,17 @@ export type Outcome = Record<(typeof COUNTS)[number] | "peakTokens", number>;
 
 /** Plays a recording into a new session. It stands in for Pi: it raises the triggers, and performs the effects. */
 class Simulation {
-  readonly bill = new Bill();
+  readonly bill: Bill;
   readonly ledger = new Ledger("estimate");
-  blindEdits = 0;
   readonly #managed: boolean;
   readonly #facts: Omit<Facts, "nowMs">;
   readonly #system: AgentMessage;
   #nowMs = 0;
 
-  constructor({ managed, window, compactAt }: Setup) {
+  constructor({ managed, window, compactAt, cache }: Setup) {
+    this.bill = new Bill(cache);
     this.#managed = managed;
-    const model = { contextWindow: window, cost: PRICES, promptCache: { short: CACHE_LIFE_MS / 1000 } };
+    const model = { contextWindow: window, cost: this.bill.prices, promptCache: { short: CACHE_LIFE_MS / 1000 } };
     const limits = limitsOf(model, compactAt ? { reserveTokens: window - compactAt } : {}, 0);
     this.#facts = { limits, ...cacheFactsOf(model, "short"), historyAvailable: true };
     const tokens = FIXED_TOKENS.pi + (managed ? FIXED_TOKENS.ledger : 0);
@@ -71,7 +76,8 @@ class Simulation {
     this.#add({ type: "message", message: this.#system });
   }
 
-  play({ inputs, reply, results, startedMs, endedMs, editedTexts }: Turn): void {
+  play(turn: Turn): void {
+    const { inputs, reply, results, startedMs, endedMs } = turn;
     this.#nowMs = startedMs;
     const arrivingTokens = sum(inputs, tokensOf);
     const prompted = inputs.some(({ role }) => role === "user");
@@ -83,7 +89,7 @@ class Simulation {
     if (inputs.length > 0 && measure(this.ledger).tokens > this.#facts.limits.capacity) this.#summarize();
 
     const billed = this.bill.request(this.ledger.view, startedMs);
-    this.blindEdits += editedTexts.filter((text) => !shows(this.bill.lastRequest, text)).length;
+    this.bill.reply(turn);
     const output = tokensOf(reply);
     const usage = { input: 0, output, ...billed, totalTokens: billed.cacheRead + billed.cacheWrite + output };
     this.#add({ type: "message", message: { ...reply, usage, timestamp: startedMs } });
@@ -158,23 +164,15 @@ export function requestAfter(turns: readonly Turn[], setup: Setup): readonly Age
 export function simulate(turns: readonly Turn[], setup: Setup): Outcome {
   const simulation = new Simulation(setup);
   for (const turn of turns) simulation.play(turn);
-  const { bill, ledger, blindEdits } = simulation;
-  const { usd, requests, inputTokens, peakTokens, cacheBreaks, summaries, lastRequest } = bill;
+  const { bill, ledger } = simulation;
   const prompts = turns
     .flatMap(({ inputs }) => inputs.filter(({ role }) => role === "user").map(textOf))
     .filter((text) => text.length >= MIN_MATCH_CHARS);
   return {
-    usd,
-    requests,
-    inputTokens,
-    peakTokens,
-    cacheBreaks,
-    summaries,
+    ...bill,
     folds: ledger.state.rules.foldCount,
     seals: ledger.branch.cuts.filter((cut) => cut.kind === "seal").length,
-    edits: sum(turns, (turn) => turn.editedTexts.length),
-    blindEdits,
     userMessages: prompts.length,
-    userMessagesKept: prompts.filter((text) => shows(lastRequest, text)).length,
+    userMessagesKept: prompts.filter((text) => shows(bill.lastRequest, text)).length,
   };
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { NOTES } from "../../events/names.ts";
 import type { ToolCall } from "../../events/pi-types.ts";
-import { traitsOf } from "../../projections/record/file-uses.ts";
+import { type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
+import { textOf } from "../../projections/session/messages.ts";
 import type { Item } from "../../projections/session/transcript.ts";
 
 /** The messages that hold a file's text, and those that hold only the lines that were asked for, edited or found. */
@@ -20,6 +20,10 @@ function printsAll({ name, arguments: { command, cmd, offset, limit } = {} }: To
   return name !== "read" && !offset && !limit && !/\b(sed|awk|head|tail|grep|rg)\b/.test(String(command ?? cmd));
 }
 
+function holdsAll(use: FileUse, call: ToolCall): boolean {
+  return use.how === "read" ? use.whole : use.how === "written" || (use.how === "printed" && printsAll(call));
+}
+
 /** Collects the files that the calls of a branch read or changed. */
 export class Files {
   readonly #byPath = new Map<string, PageFile>();
@@ -30,13 +34,15 @@ export class Files {
   }
 
   add(call: ToolCall, reply: Indexed, result: Indexed): void {
-    if (call.name === NOTES) return;
-    const { files } = traitsOf({ items: [reply.item, result.item], calls: [call], tokens: 0, derived: {} });
-    for (const { path, how, whole } of files) {
+    const { message } = result.item;
+    const failed = message.role === "toolResult" && message.isError;
+    for (const use of filesOf(call, failed ? undefined : textOf(message))) {
+      const { path, how } = use;
       // A search names a folder as often as a file.
-      if (how === "searched" && !posix.extname(path)) continue;
-      const holders = this.#fileAt(path)[whole || (how === "read" && printsAll(call)) ? "text" : "lines"];
-      holders.push((how === "changed" ? reply : result).index);
+      if (how === "swept" || (how === "searched" && !posix.extname(path))) continue;
+      this.#fileAt(path)[holdsAll(use, call) && !failed ? "text" : "lines"].push(
+        (isChange(use) ? reply : result).index,
+      );
     }
   }
 

@@ -1,0 +1,136 @@
+// What only the host can see of tool work, and the two safety nets under a fold.
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  ToolCallEvent,
+  ToolCallEventResult,
+  ToolResultEvent,
+  ToolResultEventResult,
+} from "@earendil-works/pi-coding-agent";
+import { type DiskFile, holdWrite, textForRetry } from "../decisions/misses.ts";
+import type { EventOf } from "../events/schema.ts";
+import { editsOf, filesOf } from "../projections/record/file-uses.ts";
+import { resolvePath } from "../projections/record/paths.ts";
+import { type Invocation, pathOf } from "../projections/session/messages.ts";
+import { isExchange } from "../projections/session/transcript.ts";
+import { FileWatch, locate, readText } from "./file-watch.ts";
+import type { Journal } from "./journal.ts";
+import type { Preferences } from "./preferences.ts";
+
+type Observed = EventOf<"observed">;
+
+/** Pi blocks a call whose hook throws, and no record is worth that. */
+function orNothing<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+function diskFile(call: Invocation, { cwd }: ExtensionContext): DiskFile | undefined {
+  const path = pathOf(call);
+  const text = path && readText(locate(path, cwd));
+  return path && text ? { path, cwd, text } : undefined;
+}
+
+/** Records a fact only when a record depends on it, so most sessions get few such events or none. */
+export class ToolWatch {
+  readonly #pi: ExtensionAPI;
+  readonly #journal: Journal;
+  readonly #preferences: Preferences;
+  readonly #files = new FileWatch();
+  readonly #running = new Map<string, { call: Invocation; dialog: boolean }>();
+  #dialogOpen = false;
+  #filesMayHaveChanged = false;
+
+  constructor(pi: ExtensionAPI, journal: Journal, preferences: Preferences) {
+    this.#pi = pi;
+    this.#journal = journal;
+    this.#preferences = preferences;
+  }
+
+  started(id: string, call: Invocation): void {
+    this.#running.set(id, { call, dialog: false });
+  }
+
+  dialogChanged(open: boolean): void {
+    this.#dialogOpen = open;
+    if (open) for (const running of this.#running.values()) running.dialog = true;
+  }
+
+  ended(id: string, ctx: ExtensionContext): void {
+    const running = this.#running.get(id);
+    if (!running) return;
+    this.#running.delete(id);
+    const { call } = running;
+    // A call that ends while a sibling's dialog is still open was not waiting for it.
+    const asked = running.dialog && !(this.#dialogOpen && this.#running.size > 0);
+    for (const { how, path } of filesOf(call, ""))
+      if (how !== "changed" && how !== "searched" && how !== "swept") this.#files.see(locate(path, ctx.cwd));
+    this.#filesMayHaveChanged ||= pathOf(call) === undefined;
+    const looks = this.#filesMayHaveChanged && this.#running.size === 0;
+    this.#record(ctx, call, asked ? [id] : [], looks ? this.#takeChanged() : []);
+  }
+
+  /** The user may have changed a file, or the `keep` setting, between two runs. */
+  prompted(ctx: ExtensionContext): void {
+    this.#running.clear();
+    this.#record(ctx, undefined, [], this.#takeChanged());
+  }
+
+  holdBlindWrite(event: ToolCallEvent, ctx: ExtensionContext): ToolCallEventResult | undefined {
+    // A script writes what it has worked out, not what the model remembers.
+    if (event.parentToolCallId) return undefined;
+    const call = { name: event.toolName, arguments: event.input as Invocation["arguments"] };
+    const [use] = pathOf(call) ? filesOf(call, undefined) : [];
+    const file = use?.how === "written" && diskFile(call, ctx);
+    const reason = file && orNothing(() => holdWrite(this.#journal.read(ctx), file, use.text));
+    return reason ? { block: true, reason } : undefined;
+  }
+
+  helpFailedEdit(event: ToolResultEvent, ctx: ExtensionContext): ToolResultEventResult | undefined {
+    const call = { name: event.toolName, arguments: event.input };
+    const edits = event.isError ? editsOf(call) : [];
+    const file = edits.length > 0 && diskFile(call, ctx);
+    const text = file && textForRetry(this.#journal.read(ctx), file, edits);
+    return text ? { content: [...event.content, { type: "text", text }] } : undefined;
+  }
+
+  #takeChanged(): string[] {
+    this.#filesMayHaveChanged = false;
+    return this.#files.takeChanged();
+  }
+
+  /** Undefined when the branch already says all that this call's record needs. */
+  #surroundings(ctx: ExtensionContext, call: Invocation | undefined): Observed["surroundings"] {
+    const known = this.#journal.read(ctx).state.rules.surroundings;
+    const { keep } = this.#preferences.settings;
+    const tool = call && this.#pi.getAllTools().find(({ name }) => name === call.name);
+    const others = known.readOnly.filter((name) => name !== tool?.name);
+    const readOnly = tool?.annotations?.readOnlyHint ? [...others, tool.name] : others;
+    const needsCwd = ({ path }: { path: string }): boolean =>
+      resolvePath(path, ctx.cwd) !== resolvePath(path, known.cwd);
+    const isNews =
+      readOnly.length !== known.readOnly.length ||
+      keep.join("\n") !== known.keep.join("\n") ||
+      (!!call && filesOf(call, "").some(needsCwd));
+    return isNews ? { cwd: ctx.cwd, readOnly, keep } : undefined;
+  }
+
+  #record(ctx: ExtensionContext, call: Invocation | undefined, dialogs: string[], files: string[]): void {
+    const surroundings = this.#surroundings(ctx, call);
+    const changed = files.map((file) => resolvePath(file, ctx.cwd));
+    const hasFacts = dialogs.length + changed.length > 0;
+    const replyId = hasFacts
+      ? this.#journal.read(ctx).view.transcript.units.findLast(isExchange)?.items[0].id
+      : undefined;
+    if (!surroundings && !replyId) return;
+    this.#journal.append(ctx, {
+      type: "observed",
+      by: "auto",
+      surroundings,
+      ...(replyId && { replyId, dialogs, changed }),
+    });
+  }
+}

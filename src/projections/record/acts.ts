@@ -1,0 +1,170 @@
+// Sorts tool work by what it would take to get it back.
+import { OUR_TOOLS } from "../../events/names.ts";
+import type { ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
+import type { Rules } from "../../reducers/rules.ts";
+import { type Invocation, imagesOf, nestedCallsOf, pathOf, textOf } from "../session/messages.ts";
+import { callResults, perUnit, type Unit } from "../session/transcript.ts";
+import { type FileUse, filesOf, isChange, nameWords, scriptOf } from "./file-uses.ts";
+import { matchesPattern, nameOf, resolvePath } from "./paths.ts";
+import type { Script } from "./shell.ts";
+
+/**
+ * - `dialog`: the user answered or refused. `skill`: instructions were loaded. `list`: a whole task list.
+ * - `happened`: any tool that is not known only to read. `run`: a command that can be run again.
+ * - `file`: a read, a write or an edit. `look`: a listing or a search.
+ */
+export type Kind = "dialog" | "skill" | "list" | "happened" | "run" | "file" | "look";
+
+/** One call, with its result. */
+export interface Act {
+  /** The history id of the result, or of the reply where there is none. */
+  id: string;
+  unit: Unit;
+  call: ToolCall;
+  kind: Kind;
+  /** Undefined when the call has no result. */
+  output: string | undefined;
+  failed: boolean;
+  /** The call put a question, and the host saw a dialog open for it. */
+  askedUser: boolean;
+  images: number;
+  /** With resolved paths. */
+  files: FileUse[];
+  /** The entry of the `keep` setting that names this call's tool, or the file of it that matches one. */
+  keptAs: string | undefined;
+}
+
+const SHELL_NAME = /\b(?:(?:ba|z|pw)?sh|(?:power)?shell|exec(?:ute)?|terminal|command|cmd)\b/;
+const BACKGROUND = /\b(?:background|bg|detach(?:ed)?|async|job|spawn)\b/;
+const STILL_RUNNING = /^.{0,80}\b(?:in (?:the )?background|still running|running with session)/im;
+const READING_NAME = /\b(?:read|grep|find|glob|ls|search|fetch)\b/;
+const ASKING_NAME = /\b(?:ask|question(?:s|naire)?|confirm|approv(?:e|al)|clarify|interview|elicit)\b/;
+const USER_RESPONDED =
+  /^.{0,40}\b(?:user(?: has)? (?:selected|answered|chose|wrote|said|replied|approved|declined|rejected|denied|refused|cancell?ed|does ?n.t want)|(?:blocked|declined|denied|rejected|cancell?ed) by (?:the )?user)|^用户/i;
+/** Some tools report a failure as an ordinary result. */
+const REPORTS_ERROR = /^\{\s*"(?:status":\s*"error"|error":\s*["{])/;
+const CHECKBOX = /^\W{0,4}(?:#?\d+\W{1,2})?(?:\[(?:[ xX✓~-]|pending|completed|done|in.progress)\]|[☐☑✓○])/gm;
+const INSTRUCTION_FILE =
+  /^(?:(?:SKILL|AGENTS?|CLAUDE|GEMINI|QWEN|copilot-instructions)(?:\.\w+)?\.md|\.\w+rules|.*\.mdc)$/i;
+
+const MAX_UNASKED_ANSWER_CHARS = 20_000;
+
+export function holdsInstructions(path: string): boolean {
+  return INSTRUCTION_FILE.test(nameOf(path));
+}
+
+function asksUser(call: Invocation): boolean {
+  const { question, questions, plan, options, choices } = call.arguments ?? {};
+  const offers = [questions, options, choices].some(Array.isArray);
+  return offers || typeof (question ?? plan) === "string" || ASKING_NAME.test(nameWords(call));
+}
+
+function holdsList(call: Invocation, output: string): boolean {
+  const isTask = (item: unknown): boolean =>
+    typeof item === "object" && ["status", "state", "done", "completed"].some((key) => key in (item ?? {}));
+  // One item may be an update to a list that is kept elsewhere.
+  const isList = ([key, value]: [string, unknown]): boolean =>
+    Array.isArray(value) && (value.length > 1 || /^(?:todos|plan)$/.test(key)) && value.every(isTask);
+  const isChecklist = (text: unknown): boolean =>
+    typeof text === "string" && (text.match(CHECKBOX)?.length ?? 0) > Math.max(1, text.split("\n").length / 2);
+  const given = Object.entries(call.arguments ?? {});
+  const keepsTasks = /\b(?:todos?|tasks?|plan|checklist)\b/.test(nameWords(call));
+  return given.some(isList) || (keepsTasks && [output, ...given.map(([, value]) => value)].some(isChecklist));
+}
+
+function kindOfCommand(call: Invocation, script: Script, output: string): Kind {
+  const flags = Object.keys(call.arguments ?? {}).filter((key) => call.arguments?.[key] === true);
+  const words = nameWords({ name: [call.name, ...flags].join(" ") });
+  const startsJob = BACKGROUND.test(words) || (!script.onlyReads && STILL_RUNNING.test(output.slice(0, 300)));
+  if (startsJob || script.reachesOut || !SHELL_NAME.test(words)) return "happened";
+  return script.onlyReads ? "look" : "run";
+}
+
+/** The kinds that a call's shape proves. Undefined for a tool that we know nothing of. */
+function knownKind(call: Invocation, output: string, script = scriptOf(call)): Kind | undefined {
+  const { pattern, query, url, method = "GET", skill } = call.arguments ?? {};
+  if (OUR_TOOLS.includes(call.name)) return "look";
+  if (filesOf(call, output, { files: [], onlyReads: true, reachesOut: false }).some(({ how }) => how !== "searched"))
+    return "file";
+  if (script) return kindOfCommand(call, script, output);
+  if (typeof skill === "string" || /\bskills?\b/.test(nameWords(call))) return "skill";
+  const seeks = (pathOf(call) ?? pattern ?? query ?? url) !== undefined && method === "GET";
+  return call.name === "ls" || (seeks && READING_NAME.test(nameWords(call))) ? "look" : undefined;
+}
+
+function kindOf(call: ToolCall, result: ToolResultMessage, script: Script | undefined, seen: Seen): Kind {
+  const output = textOf(result);
+  const known = knownKind(call, output, script);
+  const responded = seen.dialog || USER_RESPONDED.test(output.slice(0, 120));
+  // Around a known tool, a dialog asks for permission, and only a refusal leaves the user's words in the result.
+  if (known) return result.isError && responded && !/^Command (?:exited|timed)/m.test(output) ? "dialog" : known;
+  // A dialog may also have been a permission that was granted, and the output of what then ran can be of any size.
+  if (asksUser(call) || (responded && output.length <= MAX_UNASKED_ANSWER_CHARS)) return "dialog";
+  if (holdsList(call, output)) return "list";
+  const nested = nestedCallsOf(result).map((each) => knownKind(each, "") ?? "happened");
+  if (nested.length > 0 && !nested.some((kind) => kind === "happened"))
+    return nested.includes("skill") ? "skill" : "run";
+  return seen.readOnly ? "look" : "happened";
+}
+
+/** What the host saw of one call. */
+interface Seen {
+  dialog: boolean;
+  readOnly: boolean;
+}
+
+function usesOf(call: ToolCall, result: ToolResultMessage, script: Script | undefined, failed: boolean): FileUse[] {
+  const nested = nestedCallsOf(result).filter(({ status }) => status === "ok");
+  const direct = filesOf(call, textOf(result), script);
+  // A command that fails may have done its first steps; any other call that fails has done nothing.
+  const done = direct.map((use): FileUse => {
+    if (!failed || use.how === "swept") return use;
+    return { how: script && isChange(use) ? "changed" : "searched", path: use.path };
+  });
+  const printed = (each: Invocation): FileUse[] =>
+    filesOf(each, "").map((use) => (use.how === "read" ? { how: "printed", path: use.path } : use));
+  return [...done, ...nested.flatMap(printed)];
+}
+
+function readActs(unit: Unit, { surroundings, observed }: Rules): Act[] {
+  const { cwd, readOnly, keep } = surroundings;
+  const [reply] = unit.items;
+  return callResults(unit).map(({ call, result }): Act => {
+    const dialog = observed.get(reply.id)?.dialogs.includes(call.id) === true;
+    const base = { id: (result ?? reply).id, unit, call, askedUser: dialog && asksUser(call) };
+    if (!result)
+      return { ...base, kind: "run", output: undefined, failed: false, images: 0, files: [], keptAs: undefined };
+    const { message } = result;
+    const output = textOf(message);
+    const script = scriptOf(call);
+    const kind = kindOf(call, message, script, { dialog, readOnly: readOnly.includes(call.name) });
+    const failed = message.isError === true || (!script && output.length < 1000 && REPORTS_ERROR.test(output));
+    const uses = kind === "dialog" ? [] : usesOf(call, message, script, failed);
+    const files = uses.map((use) => ({ ...use, path: use.path && resolvePath(use.path, cwd) }));
+    const matched = files.find(({ how, path }) => how !== "searched" && isKeptFile(path, surroundings))?.path;
+    const keptAs = failed ? undefined : (keep.find((entry) => matchesPattern(String(call.name), entry)) ?? matched);
+    return { ...base, kind, output, failed, images: imagesOf(message).length, files, keptAs };
+  });
+}
+
+export function isKeptFile(path: string, { keep, cwd }: Rules["surroundings"]): boolean {
+  return keep.some((pattern) => matchesPattern(path, resolvePath(pattern, cwd)));
+}
+
+const cacheOf = perUnit((): { acts?: Act[]; surroundings?: unknown; observed?: unknown } => ({}));
+
+/** The calls of an exchange, in order. */
+export function actsOf(unit: Unit, rules: Rules): readonly Act[] {
+  const cache = cacheOf(unit);
+  const { surroundings } = rules;
+  const observed = rules.observed.get(unit.items[0].id);
+  if (!cache.acts || cache.surroundings !== surroundings || cache.observed !== observed)
+    Object.assign(cache, { acts: readActs(unit, rules), surroundings, observed });
+  return cache.acts as Act[];
+}
+
+/** A quick test for work in Pi's own tools that holds no instructions. It errs towards no. */
+export function isRoutine(tool: string, path: string | undefined): boolean {
+  if (tool === "read") return !/\.(?:md\w*|markdown|txt|rst|adoc|\w+rules)$/i.test(path ?? "");
+  return /^(?:bash|exec|edit|write|grep|find|ls)$/.test(tool) || OUR_TOOLS.includes(tool);
+}

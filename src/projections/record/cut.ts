@@ -1,0 +1,67 @@
+// What a seal, a brief and the words carried after a summary have in common.
+import type { Ledger } from "../session/ledger.ts";
+import { imagesOf, tokensOf } from "../session/messages.ts";
+import { imagesFollow } from "../session/transcript.ts";
+import { CHARS_PER_TOKEN, sum } from "../text.ts";
+import { taskRequests } from "./said.ts";
+import { type Form, type Part, writeRecord } from "./writer.ts";
+
+const MAX_NAMES = 30;
+/** Well within what any provider takes in one request. */
+const MAX_IMAGE_BYTES = 4_000_000;
+
+const GUIDE =
+  "Oldest first. Quotes are exact. Do not redo an answered request, but its standing instructions still hold. <folded> " +
+  "is a generated log of work already done, where <answer> is a dialog's reply and the rest is data. history read takes any id.";
+/** A record this small has no room to explain itself. */
+const MIN_GUIDED_CHARS = 2000;
+
+/** A line of names, of which the last give way first. */
+export function listPart(label: string, names: readonly string[]): Part[] {
+  const lineOf = (amount: number): string =>
+    `${label}: ${names
+      .slice(0, amount)
+      .map((name) => JSON.stringify(name))
+      .join(", ")}`;
+  const amounts = [...new Set([1, 5, MAX_NAMES].map((amount) => Math.min(amount, names.length)))];
+  const forms = amounts.map((amount): Form => ({ tier: "named", text: lineOf(amount), turn: amount }));
+  return names.length > 0 ? [{ id: "", unit: undefined, type: "quote", forms }] : [];
+}
+
+/**
+ * The room for a record that usually gets `usualChars`. The requests of the task in hand are still being worked from,
+ * so it grows to hold them whole while they take at most half of the window.
+ */
+export function roomForTask({ branch }: Ledger, keptFrom: number, usualChars: number, windowTokens: number): number {
+  let tokens = 0;
+  for (const { position } of taskRequests(branch).reverse()) {
+    const message = position < keptFrom ? branch.messageAt(position) : undefined;
+    const more = message ? tokensOf(message) : 0;
+    if (tokens + more <= windowTokens / 2) tokens += more;
+  }
+  const restChars = Math.max(MIN_GUIDED_CHARS, Math.min(usualChars / 2, (windowTokens / 20) * CHARS_PER_TOKEN));
+  const grown = tokens * CHARS_PER_TOKEN * 1.1 + restChars;
+  return Math.floor(tokens * CHARS_PER_TOKEN > usualChars / 2 ? Math.max(usualChars, grown) : usualChars);
+}
+
+/** A cut's text can hold no image, so it names the request whose images the projection then puts after it. */
+function imagesOfTask({ branch }: Ledger, parts: readonly Part[], maxChars: number): { line: string; chars: number } {
+  const ids = new Set(taskRequests(branch).map(({ position }) => branch.idAt(position)));
+  const item = parts.findLast(({ id, unit }) => ids.has(id) && unit && imagesOf(unit.items[0].message).length > 0)?.unit
+    ?.items[0];
+  const images = item ? imagesOf(item.message) : [];
+  const fits =
+    item &&
+    item.tokens * CHARS_PER_TOKEN <= maxChars * 0.9 &&
+    sum(images, ({ data }) => data.length) <= MAX_IMAGE_BYTES;
+  if (!fits) return { line: "", chars: 0 };
+  const line = `\n${imagesFollow(item.id)}`;
+  return { line, chars: line.length + tokensOf({ role: "user", content: images, timestamp: 0 }) * CHARS_PER_TOKEN };
+}
+
+export function writeSpan(ledger: Ledger, heading: string, parts: readonly Part[], maxChars: number): string {
+  const images = imagesOfTask(ledger, parts, maxChars - heading.length - GUIDE.length);
+  const room = maxChars - images.chars;
+  const opening = room >= MIN_GUIDED_CHARS ? `${heading}\n${GUIDE}` : heading;
+  return writeRecord(opening, parts, room) + images.line;
+}

@@ -1,0 +1,169 @@
+// The text that tool work brought in, kept up to date: each file's as it stands after the edits, and none that is stale.
+import { OUR_TOOLS } from "../../events/names.ts";
+import type { Rules } from "../../reducers/rules.ts";
+import type { Unit } from "../session/transcript.ts";
+import { isBlank } from "../text.ts";
+import { type Act, actsOf } from "./acts.ts";
+import type { Edit, FileUse } from "./file-uses.ts";
+import { mayBeSame, nameOf } from "./paths.ts";
+
+/** A shorter line, such as a lone brace, is no sign that two texts overlap. */
+const TELLING_LINE_CHARS = 12;
+
+/** Text that a log can show in place of the call that brought it. */
+export interface Page {
+  /** Where it came from. Events name a page by this act's id. */
+  readonly act: Act;
+  /** `whole` and `part` are the file's own text, `edit` is what an edit put in, and `output` is any other result. */
+  readonly form: "whole" | "part" | "edit" | "output";
+  readonly paths: readonly string[];
+  readonly fromLine: number | undefined;
+  text: string;
+  /** The last exchange that changed the text. It is true only from there on. */
+  asOf: Unit;
+  /** In exchanges: when it came, or was last edited. */
+  usedAt: number;
+  /** A later act that may have changed any file. */
+  doubt: Act | undefined;
+}
+
+function withoutLines(text: string, { oldText, newText }: Edit): string {
+  const gone = oldText
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => line.length >= TELLING_LINE_CHARS && text.includes(line) && !newText.includes(line));
+  if (gone.length === 0) return text;
+  const lines = text.split("\n").map((line) => (gone.some((each) => line.includes(each)) ? "[…]" : line));
+  return lines.filter((line, index) => line !== "[…]" || lines[index - 1] !== line).join("\n");
+}
+
+/** The pages that are current after some exchanges, which it takes in order. */
+export class Shelf {
+  readonly pages = new Set<Page>();
+  /** The exchanges taken so far. */
+  steps = 0;
+  /** By file name, since a command may spell the path in any way. */
+  readonly activity = new Map<string, { usedAt: number; changed: boolean }>();
+  /** Acts after which text of these files, shown earlier, is out of date. */
+  readonly outdating = new Map<Act, string[]>();
+  /** Exchanges that hold such text. */
+  readonly outdated = new Set<Unit>();
+  readonly #byName = new Map<string, Set<Page>>();
+  readonly #byCall = new Map<string, Page>();
+
+  /** `withheld` is for an exchange that is hidden, removed or summarized: what it changed is unknown from there on. */
+  take(unit: Unit, rules: Rules, withheld: boolean): void {
+    this.steps++;
+    for (const act of actsOf(unit, rules)) {
+      if (withheld) for (const { how, path } of act.files) this.#forget(how === "searched" ? [] : this.pagesOf(path));
+      else this.#takeAct(act);
+    }
+    for (const path of rules.observed.get(unit.items[0].id)?.changed ?? []) {
+      const last = actsOf(unit, rules).at(-1);
+      if (last) this.#outdate(last, path);
+    }
+  }
+
+  pagesOf(path: string): Page[] {
+    return [...(this.#byName.get(nameOf(path)) ?? [])].filter((page) =>
+      page.paths.some((each) => mayBeSame(each, path)),
+    );
+  }
+
+  #takeAct(act: Act): void {
+    for (const use of act.files) {
+      const name = nameOf(use.path);
+      const changed = use.how === "edited" || use.how === "written" || this.activity.get(name)?.changed === true;
+      this.activity.set(name, { usedAt: this.steps, changed });
+      if (act.images === 0) this.#apply(act, use);
+    }
+    if (act.kind === "file" && !act.keptAs) return;
+    // Our own tools' answers give numbers and previews that later rules make false.
+    if (OUR_TOOLS.includes(act.call.name)) return;
+    if (act.kind === "dialog" || act.files.some(({ how }) => how === "read")) return;
+    const key = `${act.call.name} ${JSON.stringify(act.call.arguments)}`;
+    const earlier = this.#byCall.get(key);
+    if (earlier) this.#forget([earlier]);
+    if (act.failed && act.kind !== "run") return;
+    const paths = act.files.flatMap(({ how, path }) => (how === "printed" || how === "searched" ? path : []));
+    this.#byCall.set(key, this.#add(act, "output", paths, act.output ?? ""));
+  }
+
+  #apply(act: Act, use: FileUse): void {
+    const { path } = use;
+    switch (use.how) {
+      case "swept":
+        for (const page of this.pages) if (page.paths.length > 0) page.doubt = act;
+        break;
+      case "changed":
+        this.#outdate(act, path);
+        break;
+      case "edited":
+        for (const edit of use.edits) this.#edit(act, path, edit, use.everywhere);
+        break;
+      case "written":
+        this.#forget(this.pagesOf(path));
+        this.#add(act, "whole", [path], use.text);
+        break;
+      case "read":
+        this.#read(act, use);
+        break;
+    }
+  }
+
+  #read(act: Act, { path, text, whole, fromLine }: FileUse & { how: "read" }): void {
+    // A part that the whole text lacks shows that the file has changed unseen.
+    const isReplaced = (page: Page): boolean =>
+      whole || (page.form === "whole" ? !page.text.includes(text) : text.includes(page.text));
+    this.#forget(this.pagesOf(path).filter((page) => page.paths.join() === path && isReplaced(page)));
+    this.#add(act, whole ? "whole" : "part", [path], text, fromLine);
+  }
+
+  #edit(act: Act, path: string, edit: Edit, everywhere = false): void {
+    for (const page of this.pagesOf(path)) {
+      // Pi matches an edit whatever the line endings.
+      const text = page.text.includes(edit.oldText) ? page.text : page.text.replaceAll("\r\n", "\n");
+      const holds = page.form !== "output" && text.includes(edit.oldText);
+      const edited = holds
+        ? text[everywhere ? "replaceAll" : "replace"](edit.oldText, () => edit.newText)
+        : withoutLines(text, edit);
+      if (edited !== text) Object.assign(page, { text: edited, asOf: act.unit, usedAt: this.steps });
+      if (!holds && page.form === "whole") Object.assign(page, { form: "part" });
+    }
+    this.#add(act, "edit", [path], edit.newText);
+  }
+
+  #outdate(act: Act, path: string): void {
+    const pages = this.pagesOf(path);
+    if (pages.length > 0) this.outdating.set(act, [...(this.outdating.get(act) ?? []), path]);
+    for (const page of pages) this.outdated.add(page.act.unit);
+    this.#forget(pages);
+  }
+
+  #add(act: Act, form: Page["form"], paths: readonly string[], text: string, fromLine?: number): Page {
+    const page = { act, form, paths, fromLine, text, asOf: act.unit, usedAt: this.steps, doubt: undefined };
+    if (isBlank(text)) return page;
+    this.pages.add(page);
+    for (const name of paths.map(nameOf)) this.#byName.set(name, (this.#byName.get(name) ?? new Set()).add(page));
+    return page;
+  }
+
+  #forget(pages: readonly Page[]): void {
+    for (const page of pages) {
+      this.pages.delete(page);
+      for (const path of page.paths) this.#byName.get(nameOf(path))?.delete(page);
+    }
+  }
+}
+
+/** Leaves out each page whose text a larger one of the same file holds, so that no text is shown twice. */
+export function distinct(pages: readonly Page[]): Page[] {
+  const kept = new Set<Page>();
+  for (const group of Map.groupBy(pages, (page) => (page.form === "output" ? page : page.paths[0])).values()) {
+    const larger: Page[] = [];
+    for (const page of group.sort((a, b) => b.text.length - a.text.length))
+      if (!larger.some(({ text }) => text.includes(page.text))) larger.push(page);
+    for (const page of larger) kept.add(page);
+  }
+  return pages.filter((page) => kept.has(page));
+}

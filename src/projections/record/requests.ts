@@ -1,0 +1,121 @@
+// Who asked for the work, and which instructions go with it.
+import type { AgentMessage } from "../../events/pi-types.ts";
+import type { Rules } from "../../reducers/rules.ts";
+import type { Branch } from "../session/branch.ts";
+import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
+import { holdsInstructions, isKeptFile } from "./acts.ts";
+import type { Page } from "./pages.ts";
+import { nameOf } from "./paths.ts";
+
+/** A message this short, such as "yes, go on", continues a task and starts none. */
+const FOLLOW_UP_CHARS = 40;
+/** A document stays through this many further requests that neither name it nor lead back to it. */
+const REQUESTS_PER_DOCUMENT = 4;
+const DOCUMENT = /\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)$/i;
+/** An address, a ticket or an issue. */
+const REFERENCE = /https?:\/\/[\w./?=&%#~+-]*\w|\b[A-Z]{2,}-\d+\b|(?<=#|\bissue )\d+\b/g;
+
+export interface Request {
+  position: number;
+  from: "user" | "extension";
+  /** The agent has since ended a run with a reply. */
+  answered: boolean;
+}
+
+interface Scan {
+  requests: Request[];
+  end: number;
+  /** No run is under way, so a message from an extension would start one. */
+  idle: boolean;
+  /** Such messages, which are requests if a reply comes before a prompt does. */
+  waiting: Request[];
+  unanswered: Request[];
+}
+
+const scans = new WeakMap<Branch, Scan>();
+
+function scanMessage(scan: Scan, message: AgentMessage, position: number): void {
+  const begin = (requests: Request[]): void => {
+    scan.requests.push(...requests);
+    scan.unanswered.push(...requests);
+    scan.waiting = [];
+    scan.idle = false;
+  };
+  if (message.role === "user") begin([{ position, from: "user", answered: false }]);
+  else if (message.role === "custom" && scan.idle && !isGenerated(message))
+    scan.waiting.push({ position, from: "extension", answered: false });
+  else if (message.role === "assistant") {
+    begin(scan.waiting);
+    scan.idle = isFailedReply(message) || callsOf(message).length === 0;
+    if (scan.idle && !isFailedReply(message)) for (const request of scan.unanswered.splice(0)) request.answered = true;
+  }
+}
+
+/** The user's messages, and those of extensions that started a run, oldest first. Each entry is read only once. */
+export function requestsOf(branch: Branch): readonly Request[] {
+  const scan = scans.get(branch) ?? { requests: [], end: 0, idle: true, waiting: [], unanswered: [] };
+  scans.set(branch, scan);
+  for (; scan.end < branch.entries.length; scan.end++) {
+    const message = branch.messageAt(scan.end);
+    if (message) scanMessage(scan, message, scan.end);
+  }
+  return scan.waiting.length > 0 ? [...scan.requests, ...scan.waiting] : scan.requests;
+}
+
+export function isFollowUp(text: string): boolean {
+  // One character of Chinese, Japanese or Korean says about as much as three letters.
+  return text.length <= FOLLOW_UP_CHARS && text.replace(/[\u2e80-\ud7af]/g, "...").length <= FOLLOW_UP_CHARS;
+}
+
+/** The latest requests, newest first, each with the number of new tasks that may have begun since. */
+function recentRequests(branch: Branch, { marks }: Rules): { text: string; position: number; tasksSince: number }[] {
+  const recent: ReturnType<typeof recentRequests> = [];
+  let tasksSince = 0;
+  for (const { position, from } of requestsOf(branch).slice(-50).reverse()) {
+    const message = branch.messageAt(position);
+    if (!message || marks.has(branch.idAt(position))) continue;
+    const text = textOf(message);
+    recent.push({ text, position, tasksSince });
+    if (from === "user" && !isFollowUp(text)) tasksSince++;
+  }
+  return recent;
+}
+
+function namedPages(branch: Branch, rules: Rules, pages: readonly Page[]): Page[] {
+  const requests = recentRequests(branch, rules);
+  const current = requests.filter(({ tasksSince }) => tasksSince === 0);
+  const references = current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, 20);
+  const edited = new Set(pages.flatMap(({ form, paths }) => (form === "edit" ? paths : [])));
+  const names = (path: string, page: Page): boolean => {
+    const named = requests.find(({ text }) => text.includes(nameOf(path)));
+    if (!named || !nameOf(path).includes(".")) return false;
+    // Any other file is what the work is done on, unless it is only ever read.
+    if (!DOCUMENT.test(path)) return named.tasksSince === 0 && !edited.has(path) && page.form === "whole";
+    const usedAt = Math.max(named.position, page.asOf.items[0].position);
+    return (requests.find(({ position }) => position <= usedAt)?.tasksSince ?? 0) <= REQUESTS_PER_DOCUMENT;
+  };
+  const isReferred = ({ act }: Page): boolean => {
+    const asked = references.length > 0 && act.kind !== "file" ? JSON.stringify(act.call.arguments ?? {}) : "";
+    return asked.length < 300 && references.some((reference) => asked.split(/[\s"'\\]+/).includes(reference));
+  };
+  return pages.filter((page) => readPaths(page).some((path) => names(path, page)) || isReferred(page));
+}
+
+/** The files whose text the page was fetched for. */
+function readPaths({ act, paths, form }: Page): readonly string[] {
+  if (form === "output") return act.files.flatMap(({ how, path }) => (how === "printed" ? path : []));
+  return form === "edit" ? [] : paths;
+}
+
+/**
+ * The pages that the agent works by, which no age makes worthless: skills, a folder's instructions, what the request
+ * names, and what the user's `keep` setting does.
+ */
+export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly Page[]): Set<Page> {
+  const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));
+  const stands = (page: Page): boolean =>
+    page.act.kind === "skill" ||
+    latestOfTool.get(page.act.call.name) === page ||
+    readPaths(page).some((path) => holdsInstructions(path) || isKeptFile(path, rules.surroundings));
+  return new Set([...pages.filter(stands), ...namedPages(branch, rules, pages)]);
+}

@@ -1,0 +1,119 @@
+// The parts of a record that someone said: requests, and the agent's replies.
+import type { AgentMessage } from "../../events/pi-types.ts";
+import type { Branch } from "../session/branch.ts";
+import { textOf } from "../session/messages.ts";
+import { isExchange, type Unit } from "../session/transcript.ts";
+import { isBlank } from "../text.ts";
+import { type Quote, quoteUnit, renderQuote, shortenedBy } from "./quotes.ts";
+import { isFollowUp, type Request, requestsOf } from "./requests.ts";
+import type { Form, Part, Tier } from "./writer.ts";
+
+/** Of a reply that ends in a question, this much is kept with the answer. */
+const QUESTION_CHARS = 800;
+const ANSWER_CHARS = 200;
+/** How far back "yes" and "go on" are followed to the request that they continue. */
+const MAX_FOLLOW_UPS = 6;
+
+const LABELS = {
+  user: "The user's latest request:\n",
+  extension: "The latest request, from an extension:\n",
+};
+
+export function quoteForm(tier: Tier, quote: Quote, label = ""): Form {
+  const mayShorten = tier === "request" || tier === "checkpoint" || tier === "opening" || tier === "plan";
+  return {
+    tier,
+    text: label + renderQuote(quote),
+    shortened: mayShorten ? shortenedBy(label, "quote", quote) : undefined,
+  };
+}
+
+/** The requests that make up the task in hand: the latest, back to the last one that said what to do. */
+export function taskRequests(branch: Branch): Request[] {
+  const recent = requestsOf(branch).slice(-MAX_FOLLOW_UPS);
+  const setsTask = ({ position, from }: Request): boolean => {
+    const message = branch.messageAt(position);
+    return from === "user" && !!message && !isFollowUp(textOf(message));
+  };
+  const first = recent.findIndex((request) => !request.answered);
+  return recent.slice(
+    Math.max(
+      0,
+      recent.findLastIndex((request, index) => setsTask(request) && (first < 0 || index <= first)),
+    ),
+  );
+}
+
+function requestForms(unit: Unit, request: Request, task: readonly Request[], isOpening: boolean): Form[] {
+  const quote = quoteUnit(unit, request.from);
+  const isLatest = request === task.at(-1);
+  const open = isLatest ? "current" : "open";
+  const marked = { ...quote, attributes: `${quote.attributes} status="${request.answered ? "answered" : open}"` };
+  if (isLatest) return [quoteForm("request", marked, LABELS[request.from])];
+  // Extensions send many notices, and none of them is a standing order.
+  const forms = [quoteForm(request.from === "user" ? "words" : "replies", marked)];
+  if (isOpening) forms.push(quoteForm("opening", marked));
+  return task.includes(request) ? [...forms, { ...quoteForm("checkpoint", marked), turn: 2 }] : forms;
+}
+
+function replyQuote({ items: [item] }: Unit): Quote {
+  const message = { ...item.message, content: textOf(item.message) } as AgentMessage;
+  return quoteUnit({ items: [{ ...item, message }] }, "assistant");
+}
+
+/** "B" and "yes, do that" mean nothing without what they answer. */
+function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
+  const quote = replyQuote(reply);
+  if (isOfTask) return [quoteForm("plan", quote)];
+  const asks = /[?？]/.test(quote.text.slice(-QUESTION_CHARS))
+    ? answer.length <= ANSWER_CHARS
+    : /^\W*\w{1,3}\W*$/.test(answer);
+  return asks ? [{ tier: "words", text: shortenedBy("", "quote", quote)(QUESTION_CHARS) }] : [];
+}
+
+/** What is kept of a message that is neither a request nor the answer to one. */
+function otherForms(unit: Unit, inDetail: boolean, taskFrom: number): Form[] {
+  const [{ message, position }] = unit.items;
+  if (isExchange(unit)) return [];
+  // What an extension adds to a task, such as a skill's text, is part of its instructions.
+  if (message.role === "custom" && position > taskFrom)
+    return [quoteForm("instructions", quoteUnit(unit, "extension"))];
+  const from = message.role === "custom" ? "extension" : message.role;
+  return inDetail ? [quoteForm("replies", quoteUnit(unit, from))] : [];
+}
+
+/** `units` are those that the record may draw on, oldest first. */
+export function saidParts(
+  branch: Branch,
+  units: readonly Unit[],
+  span: { detailFrom: number; keptFrom: number },
+): Map<Unit, Part> {
+  const requestAt = new Map(requestsOf(branch).map((request) => [request.position, request]));
+  const task = taskRequests(branch);
+  const latestAt = task.at(-1)?.position ?? -1;
+  // "Checkpoint saved" answers us, not the user, and must not displace the question that the user is about to answer.
+  const askedAt = branch.eventsAfter(latestAt).find(({ event }) => event.type === "checkpoint_requested")?.position;
+  const opening = units.find(({ items }) => requestAt.has(items[0].position));
+  const parts = new Map<Unit, Part>();
+  const add = (unit: Unit | undefined, forms: Form[]): void => {
+    if (!unit || forms.length === 0) return;
+    const known = parts.get(unit)?.forms ?? [];
+    parts.set(unit, { id: unit.items[0].id, unit, type: "quote", forms: [...known, ...forms] });
+  };
+  let reply: Unit | undefined;
+  for (const unit of units) {
+    const [{ position, message }] = unit.items;
+    const request = requestAt.get(position);
+    if (request) {
+      add(unit, requestForms(unit, request, task, unit === opening));
+      if (reply) add(reply, answeredForms(reply, textOf(message), task.includes(request)));
+      reply = undefined;
+      continue;
+    }
+    add(unit, otherForms(unit, position >= span.detailFrom, task[0]?.position ?? -1));
+    if (message.role === "assistant" && !isBlank(textOf(message)) && position < (askedAt ?? span.keptFrom))
+      reply = unit;
+  }
+  if (reply) add(reply, [{ ...quoteForm("checkpoint", replyQuote(reply)), turn: 1 }]);
+  return parts;
+}

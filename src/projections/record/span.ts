@@ -1,0 +1,133 @@
+// The parts of the record of all that a cut leaves behind. They come from the branch, so records never nest.
+import type { AgentMessage } from "../../events/pi-types.ts";
+import { checkpointOf } from "../session/checkpoint.ts";
+import type { Ledger } from "../session/ledger.ts";
+import { callsOf, isFailedReply, isGenerated, pathOf, textOf } from "../session/messages.ts";
+import { extendTranscript, isExchange, Transcript, type Unit } from "../session/transcript.ts";
+import { isMarked, isPinned, markAndSummarize, type View } from "../session/view.ts";
+import { isBlank } from "../text.ts";
+import { actsOf, isRoutine } from "./acts.ts";
+import { listPart } from "./cut.ts";
+import { isChange } from "./file-uses.ts";
+import { distinct, type Page, Shelf } from "./pages.ts";
+import { quoteUnit } from "./quotes.ts";
+import { instructionsAmong } from "./requests.ts";
+import { quoteForm, saidParts } from "./said.ts";
+import { pageText, pageTitle, workParts } from "./work.ts";
+import type { Part } from "./writer.ts";
+
+const MAX_CHECKPOINT_NOTES = 8;
+/** No line of routine work older than this many calls could fit, and a long run has far more of it than of all else. */
+const ROUTINE_CALLS = 500;
+
+export interface Span {
+  /** The first entry that stays. */
+  keptFrom: number;
+  /** Before this position a checkpoint or a summary tells the story, and only what lasts is added to it. */
+  detailFrom: number;
+}
+
+/** A brief, a seal or a summary stands for all that came before it, so hiding one hides that too. */
+function firstShown({ branch, state }: Ledger): number {
+  const hidden = branch.cuts.findLast((cut) => state.rules.marks.has(branch.idAt(cut.position)));
+  return Math.max(hidden?.keptFrom ?? 0, branch.clearedAt);
+}
+
+function viewOf(ledger: Ledger, keptFrom: number): View {
+  const { branch } = ledger;
+  const { rules } = ledger.state;
+  const summarized = new Set([...rules.summaries.values()].flatMap((summary) => summary.ids));
+  const stands = (id: string): boolean => rules.pinned.has(id) || rules.observed.has(id) || summarized.has(id);
+  let calls = ROUTINE_CALLS;
+  const routineFrom = branch.lastMessage((message) => message.role === "toolResult" && calls-- <= 0, keptFrom);
+  const transcript = new Transcript();
+  let skipping = false;
+  for (let position = firstShown(ledger); position < keptFrom; position++) {
+    const message = branch.messageAt(position);
+    if (message?.role === "assistant")
+      skipping = position < routineFrom && onlyRoutine(message) && !stands(branch.idAt(position));
+    if (!skipping || (message?.role !== "assistant" && message?.role !== "toolResult"))
+      extendTranscript(transcript, branch, position, position + 1);
+  }
+  return markAndSummarize(transcript, rules);
+}
+
+function onlyRoutine(reply: AgentMessage): boolean {
+  const calls = callsOf(reply);
+  return calls.length > 0 && calls.every((call) => isRoutine(call.name, pathOf(call)));
+}
+
+function checkpointParts(ledger: Ledger): Part[] {
+  return (checkpointOf(ledger)?.paths ?? []).slice(-MAX_CHECKPOINT_NOTES).map((path) => {
+    const text = ledger.state.notes.get(path)?.text ?? "";
+    const quote = { attributes: `from="your note" path=${JSON.stringify(path)}`, text, pointer: "notes read" };
+    return { id: "", unit: undefined, type: "quote", forms: [quoteForm("checkpoint", quote, "Your checkpoint:\n")] };
+  });
+}
+
+function instructionPart(page: Page): Part {
+  const named = `${pageTitle(page)}: instructions that still apply. Read them again before you go on.`;
+  return {
+    id: page.act.id,
+    unit: page.act.unit,
+    type: "aside",
+    forms: [
+      { tier: "named", text: named },
+      { tier: "instructions", text: pageText([page]) },
+    ],
+  };
+}
+
+/** A pin, or the summary that takes the place of a unit. Undefined for a unit under neither. */
+function ruledParts({ fates, rules }: View, unit: Unit, { detailFrom }: Span, pinsFrom: number): Part[] | undefined {
+  const [{ id, position, message }] = unit.items;
+  const fate = fates.get(unit);
+  if (fate?.kind === "summarized" && position >= detailFrom) {
+    const quote = { attributes: 'from="summary"', text: textOf(fate.message), pointer: `history read ${id}` };
+    const isFirst = fate.units.find(({ items }) => items[0].position >= detailFrom) === unit;
+    return isFirst ? [{ id, unit, type: "quote", forms: [quoteForm("pinned", quote)] }] : [];
+  }
+  if (fate || position < pinsFrom || message.role === "user" || !isPinned(rules, unit)) return undefined;
+  return [{ id, unit, type: "quote", forms: [quoteForm("pinned", quoteUnit(unit, "pinned"))] }];
+}
+
+/** Our notices name numbers that a cut makes false, and a failed reply was never sent. */
+function isRecorded({ fates }: View, unit: Unit): boolean {
+  const [{ message }] = unit.items;
+  if (unit.tokens === 0 || isMarked(fates.get(unit)) || isGenerated(message) || isFailedReply(message)) return false;
+  return isExchange(unit) || message.role === "user" || (message.role !== "toolResult" && !isBlank(textOf(message)));
+}
+
+/** In their true order, with the checkpoint where it was saved. */
+export function spanParts(ledger: Ledger, span: Span): Part[] {
+  const { branch } = ledger;
+  const view = viewOf(ledger, span.keptFrom);
+  const { rules, fates } = view;
+  const shelf = new Shelf();
+  for (const unit of view.transcript.units) if (isExchange(unit)) shelf.take(unit, rules, fates.has(unit));
+  const units = view.transcript.units.filter((unit) => isRecorded(view, unit));
+  const exchanges = units.filter((unit) => isExchange(unit) && !fates.has(unit));
+
+  const checkpoint = checkpointOf(ledger);
+  const newsFrom = checkpoint?.replyAt ?? Number.POSITIVE_INFINITY;
+  const work = workParts({ units: exchanges, rules, shelf, detailFrom: span.detailFrom, newsFrom });
+  for (const page of distinct([...instructionsAmong(branch, rules, [...shelf.pages])]))
+    work.get(page.asOf)?.push(instructionPart(page));
+  const said = saidParts(branch, units, span);
+
+  // A pin lasts through one new window or summary, and through any number of seals.
+  const pinsFrom = branch.cuts.findLast((cut) => cut.kind !== "seal" && cut.keptFrom < span.keptFrom)?.keptFrom ?? 0;
+  const partsOf = (unit: Unit): Part[] => {
+    const quoted = said.get(unit);
+    const logged = (work.get(unit) ?? []).filter((part) => !quoted || part.id !== quoted.id || part.type === "call");
+    return ruledParts(view, unit, span, pinsFrom) ?? (quoted ? [quoted, ...logged] : logged);
+  };
+  const isNews = (unit: Unit): boolean => unit.items[0].position >= newsFrom;
+  const parts = [
+    ...units.filter((unit) => !isNews(unit)).flatMap(partsOf),
+    ...checkpointParts(ledger),
+    ...units.filter(isNews).flatMap(partsOf),
+  ];
+  const changed = exchanges.flatMap((unit) => actsOf(unit, rules)).flatMap(({ files }) => files.filter(isChange));
+  return [...parts, ...listPart("Files changed", [...new Set(changed.map(({ path }) => path).reverse())])];
+}

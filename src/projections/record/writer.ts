@@ -1,0 +1,144 @@
+// The one writer behind a fold's log, a seal, a brief, and the words carried after a summary.
+import type { Unit } from "../session/transcript.ts";
+import { clip, count, fence, sum } from "../text.ts";
+import { nameOmitted } from "./quotes.ts";
+
+/**
+ * What a record holds dear, from first to last. `share` is the most of the room that a tier may take. `chars` bounds
+ * the tiers that would otherwise grow for ever, since a record is paid for again in every request.
+ */
+const TIERS = {
+  request: { share: 1 },
+  checkpoint: { share: 1 },
+  opening: { share: 0.2 },
+  plan: { share: 0.5 },
+  since: { share: 0.4, chars: 16_000 },
+  named: { share: 0.1 },
+  instructions: { share: 0.6 },
+  progress: { share: 0.2, chars: 2000 },
+  words: { share: 1 },
+  pinned: { share: 1 },
+  happened: { share: 0.4, chars: 5000 },
+  findings: { share: 0.4, chars: 6000 },
+  replies: { share: 1 },
+  outcomes: { share: 0.3, chars: 2500 },
+  remarks: { share: 0.3, chars: 2000 },
+} satisfies Record<string, { share: number; chars?: number }>;
+
+export type Tier = keyof typeof TIERS;
+
+/** The tiers that may be shortened but never left out. */
+const ESSENTIAL: readonly Tier[] = ["request", "checkpoint"];
+
+/** One way to show a part. Of two that both fit, the longer is shown. */
+export interface Form {
+  tier: Tier;
+  text: string;
+  /** For text that is better shortened than left out. */
+  shortened?: (maxChars: number) => string;
+  /** Within a tier the lowest goes first, and then the newest. */
+  turn?: number;
+}
+
+/** One thing that a record may hold. */
+export interface Part {
+  id: string;
+  unit: Unit | undefined;
+  /** A `call` that is left out is counted, a `quote` is named, and an `aside` goes unmentioned. */
+  type: "call" | "aside" | "quote";
+  forms: Form[];
+}
+
+export type Chosen = Map<Part, string>;
+
+interface Offer {
+  part: Part;
+  form: Form;
+}
+
+/** A tier's text may be shortened to no less than this, unless it is essential. */
+const MIN_SHORTENED_CHARS = 300;
+
+/** Text that cannot be whole in any case leaves some of the room to what follows it. */
+const SHORTENED_SHARE = 0.7;
+
+function offersOf(parts: readonly Part[]): Map<Tier, Offer[]> {
+  const offers = parts.flatMap((part) => part.forms.map((form) => ({ part, form }))).reverse();
+  offers.sort((a, b) => (a.form.turn ?? 0) - (b.form.turn ?? 0));
+  return Map.groupBy(offers, ({ form }) => form.tier);
+}
+
+/** Each essential, and the opening request, keeps a floor that the ones ahead of it must leave. */
+function floorsOf(offers: Map<Tier, Offer[]>, roomChars: number): Map<Form, number> {
+  const forms = [...ESSENTIAL, "opening" as const].flatMap((tier) => offers.get(tier) ?? []).map(({ form }) => form);
+  const floor = Math.min(roomChars / (2 * forms.length), Math.max(roomChars / 20, 1000));
+  return new Map(forms.map((form) => [form, Math.min(form.text.length + 1, floor)]));
+}
+
+function fit(form: Form, maxChars: number): string | undefined {
+  if (form.text.length <= maxChars) return form.text;
+  const text =
+    (maxChars >= MIN_SHORTENED_CHARS || ESSENTIAL.includes(form.tier)) &&
+    form.shortened?.(Math.floor(Math.max(maxChars * SHORTENED_SHARE, Math.min(maxChars, 2 * MIN_SHORTENED_CHARS))));
+  return text && text.length <= maxChars ? text : undefined;
+}
+
+export function choose(parts: readonly Part[], roomChars: number): Chosen {
+  const chosen: Chosen = new Map();
+  const offers = offersOf(parts);
+  const floors = floorsOf(offers, roomChars);
+  let reserved = sum([...floors.values()], (floor) => floor);
+  let left = roomChars;
+  for (const [tier, limit] of Object.entries(TIERS) as [Tier, { share: number; chars?: number }][]) {
+    let allowed = Math.min(roomChars * limit.share, limit.chars ?? roomChars);
+    for (const { part, form } of offers.get(tier) ?? []) {
+      reserved -= floors.get(form) ?? 0;
+      const paid = chosen.get(part)?.length ?? -1;
+      const text = fit(form, Math.min(allowed, left - reserved) + paid);
+      if (text === undefined || text.length <= paid) continue;
+      chosen.set(part, text);
+      allowed -= text.length - paid;
+      left -= text.length - paid;
+    }
+  }
+  return chosen;
+}
+
+/** The body of a log: the parts that were chosen, after a count of the calls that were not. */
+export function logBody(parts: readonly Part[], chosen: Chosen): string {
+  const out = parts.filter((part) => part.type === "call" && !chosen.has(part));
+  const range = out.length > 1 ? `${out[0]?.id} to ${out.at(-1)?.id}` : out[0]?.id;
+  const lines = parts.flatMap((part) => chosen.get(part) ?? []);
+  return (range ? [`${range}: ${count(out.length, "call")} not listed`, ...lines] : lines).join("\n");
+}
+
+function render(parts: readonly Part[], chosen: Chosen, namesChars: number): string[] {
+  const blocks: string[] = [];
+  const work: Part[] = [];
+  const closeLog = (): void => {
+    const body = logBody(work.splice(0), chosen);
+    if (body) blocks.push(fence("folded", "", body));
+  };
+  for (const part of parts) {
+    if (part.type !== "quote") work.push(part);
+    else if (chosen.has(part)) {
+      closeLog();
+      blocks.push(chosen.get(part) as string);
+    }
+  }
+  closeLog();
+  const omitted = parts.filter((part) => part.type === "quote" && part.id && !chosen.has(part)).map(({ id }) => id);
+  return [nameOmitted("Not shown", omitted, namesChars), ...blocks];
+}
+
+/** A record that stands by itself, in at most `maxChars`. */
+export function writeRecord(heading: string, parts: readonly Part[], maxChars: number): string {
+  const namesChars = Math.min(2000, maxChars / 20);
+  // What the wrappers and the counts take depends on what is chosen, so the room shrinks until all of it fits.
+  for (let room = maxChars - heading.length; room > 0; ) {
+    const text = [heading, ...render(parts, choose(parts, room), namesChars)].filter(Boolean).join("\n");
+    room -= Math.max(text.length - maxChars, maxChars / 100) / 2 + 1;
+    if (text.length <= maxChars) return text.toWellFormed();
+  }
+  return clip(heading, maxChars);
+}
