@@ -1,4 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { COPILOT } from "./events/names.ts";
 import { isBlank } from "./host/blank.ts";
 import type * as CoreModule from "./host/core.ts";
 import type { Core } from "./host/core.ts";
@@ -70,6 +71,9 @@ function watchBoundaries(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): 
     summaryOrStop(ctx, () => core().compactions.beforeCompact(event, ctx)),
   );
   pi.on("session_compact", (_event, ctx) => core().compactions.compacted(ctx));
+  pi.on("before_provider_headers", ({ headers }, ctx) => {
+    if (ctx.model?.provider === COPILOT) coreModule().markAsAgents(journal.read(ctx), headers);
+  });
   pi.on("cache_warming_decision", (_event, ctx) => coreModule().judgeWarming(journal.read(ctx)));
 }
 

@@ -34,3 +34,6 @@ export const RULE_WORDS = {
   restored: { action: "restore", done: "Restored", takes: "ID", about: "undo a fold (f1) or a summary (s1)" },
   reset: { action: "reset", done: "Cleared every rule on", takes: "", about: "undo all of the above" },
 } as const satisfies Record<RuleEvent["type"], { action: string; done: string; takes?: string; about: string }>;
+
+/** The provider that bills each request which ends in a user turn as a prompt. */
+export const COPILOT = "github-copilot";

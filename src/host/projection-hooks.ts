@@ -1,4 +1,5 @@
 // Applies the projection to requests, and to what Pi summarises.
+
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type {
   ExtensionContext,
@@ -8,6 +9,7 @@ import type {
 import { decideAlterations } from "../decisions/alterations.ts";
 import { answerTokensOf } from "../decisions/limits.ts";
 import { convertToLlm, IS_FULL_HOST } from "../pi.ts";
+import { isOurText } from "../projections/request/alternation.ts";
 import { fitRequest, type Target } from "../projections/request/fit.ts";
 import { matchItems } from "../projections/request/match.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
@@ -90,6 +92,12 @@ export function manageLimitedRequest(
   ctx: ExtensionContext,
 ): Promise<AgentMessage[]> {
   return manageRequest(journal, asSaved(journal.read(ctx).view, messages), ctx, async () => {});
+}
+
+/** A brief that the agent asked for has no neighbour to ride on, and is still no prompt of the user's. */
+export function markAsAgents({ view }: Ledger, headers: Record<string, string | null>): void {
+  const { cut, items } = view.transcript;
+  if (cut?.kind === "brief" && items.every(({ message }) => isOurText(message))) headers["X-Initiator"] = "agent";
 }
 
 /** Pi warms the last request as it was sent, which is of no use once a rule has changed it. */

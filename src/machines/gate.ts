@@ -187,7 +187,7 @@ export const gateMachine = setup({
         },
         awaitingCheckpoint: { on: { new_context: reportPending, aborted: "stopped" } },
         /** The user aborted the run that was asked for a checkpoint. */
-        stopped: {},
+        stopped: { on: { new_context: { actions: "refuseUnsaved" } } },
       },
     },
   },

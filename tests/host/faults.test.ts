@@ -131,7 +131,7 @@ describe("a second extension that rewrites the context", () => {
     ["changes text after us", { after: [rewriting("context_with_system", shout)] }],
   ])("%s: rules still hold, and requests stay valid", async (_name, options) => {
     const pi = await startPi(options);
-    await pi.prompt("first", emit("FOLDED", 500), "ok");
+    await pi.prompt("first", { thinking: filler("THOUGHT", 500), calls: [emit("FOLDED", 500)] }, "ok");
     await pi.prompt("SECRET");
     await pi.prompt("TASK", manage("hide", "5"), manage("fold", "2"), emit("x"), "ok");
     expect(pi.last.text).toMatch(/emit FOLDED → .*TASK/s);

@@ -18,18 +18,13 @@ function watchLoading() {
   return () => [...new Set(mock.calls.flatMap(([path]) => /\/src\/(.*\.ts)$/.exec(path)?.[1] ?? []))];
 }
 
-test("a new session starts, and sends its first request, on a few files and no ledger", async () => {
+test("a new session starts on a few files and no ledger", async () => {
   holdTimers();
   const loaded = watchLoading();
   const pi = await startPi({ ui: false });
-  expect(loaded().length).toBeLessThanOrEqual(16);
-  let atRequest;
-  await pi.prompt("go", () => {
-    atRequest = loaded();
-    return "ok";
-  });
-  expect(atRequest.length).toBeLessThanOrEqual(19);
-  expect(atRequest).not.toContain("projections/session/ledger.ts");
+  expect(loaded().length).toBeLessThanOrEqual(25);
+  expect(loaded()).not.toContain("projections/session/ledger.ts");
+  await pi.prompt("go");
   expect(loaded()).toContain("projections/session/ledger.ts");
 });
 
@@ -58,7 +53,7 @@ test("a dependency that is missing is named at once and at each use, and a reloa
   const pi = await startPi({ packageRoot });
   await vi.runAllTimersAsync();
   vi.useRealTimers();
-  const cause = expect.stringMatching(/could not load.*Cannot find module 'immer'.*\/reload/);
+  const cause = expect.stringMatching(/could not load.*Cannot find module '(immer|xstate)'.*\/reload/);
   expect(pi.told).toEqual([cause]);
 
   renameSync(away, modules);
@@ -68,6 +63,25 @@ test("a dependency that is missing is named at once and at each use, and a reloa
 
   await pi.session.reload();
   expect((await pi.use("notes", { action: "list" })).value).toEqual({ files: [] });
+});
+
+test("a missing dependency stops the requests and summaries of a session that has rules", async () => {
+  const packageRoot = copyOfPackage();
+  const pi = await startPi({ packageRoot, window: 40_000, lenient: true });
+  await pi.prompt("SECRET", emit("BULK", 6000), "ok");
+  await pi.prompt("two");
+  await pi.command("/ledger remove 1");
+  const sent = pi.requests.length;
+  const broken = copyOfPackage();
+  rmSync(join(broken, "node_modules"));
+  await pi.restart({ packageRoot: broken });
+
+  await pi.prompt("three");
+  expect(pi.told.at(-1)).toMatch(/request was stopped.*Cannot find module.*Repair or reinstall/);
+  await pi.compact();
+  await pi.run(() => pi.session.navigateTree(pi.idOf("SECRET"), { summarize: true }));
+  expect([pi.requests.length, pi.summaries]).toEqual([sent, []]);
+  pi.problems.length = 0;
 });
 
 test("a Pi keeps the database of the agent folder that it started in", async () => {

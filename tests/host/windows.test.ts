@@ -159,13 +159,61 @@ describe("/compact", () => {
   test.each([
     ["saves nothing", ["No."]],
     ["fails a write", [save("STATE"), save("x", "../x"), "Done."]],
-    ["meets an error", [save("STATE"), { error: "invalid request" }]],
-  ])("keeps the old window when the checkpoint run %s", async (_name, replies) => {
+    ["meets an error", [{ error: "invalid request" }]],
+  ])("ends in Pi's summary when the checkpoint run %s, and the order is withdrawn", async (_name, replies) => {
     const pi = await longEnough();
-    await pi.compact(undefined, ...replies);
-    await pi.prompt("go on", save("later"), "ok");
-    expect(pi.last.text).toContain("BULK");
-    expect(compactions(pi)).toEqual([]);
+    expect(await pi.compact(undefined, ...replies)).toMatchObject({ summary: expect.stringContaining("SUMMARY") });
+    await pi.prompt("go on");
+    expect(pi.last.text).toMatch(/SUMMARY-1.*TASK/s);
+    expect(pi.last.text).not.toContain("Save a checkpoint");
+  });
+
+  test.each([
+    ["a note", [save("STATE"), "Saved."]],
+    ["a note and then an error", [save("STATE"), { error: "invalid request" }]],
+    ["prose", [filler("STATE", 100)]],
+  ])("succeeds, with a brief, when the checkpoint run gives %s", async (_name, replies) => {
+    const pi = await longEnough();
+    const ends = [];
+    pi.session.subscribe((event) => event.type === "compaction_end" && ends.push(event));
+    expect(await pi.compact(undefined, ...replies)).toMatchObject({ summary: expect.stringContaining("STATE") });
+    expect(ends).toMatchObject([{ aborted: false, result: expect.anything() }]);
+    await pi.prompt("go on");
+    expect([pi.summaries, pi.last.text.includes("BULK pad")]).toEqual([[], false]);
+  });
+
+  test.each([
+    ["the compaction", (pi) => pi.session.abortCompaction()],
+    ["the run", (pi) => pi.session.agent.abort()],
+    ["both", (pi) => void pi.session.abort()],
+  ])("leaves no order to checkpoint behind when Esc stops %s", async (_name, stop) => {
+    const pi = await longEnough();
+    const stopped = await pi.compact(undefined, emit("LOOKING"), () => stop(pi) ?? "too late");
+    expect([stopped.message, compactions(pi)]).toEqual(["Compaction cancelled", []]);
+    await pi.prompt("go on");
+    expect(pi.last.text).toContain("BULK pad");
+    expect(pi.last.text).not.toContain("Save a checkpoint");
+  });
+
+  test("withdraws an order that a crash left standing", async () => {
+    const pi = await longEnough();
+    const details = { v: 1, type: "checkpoint_requested", by: "user" };
+    pi.session.sessionManager.appendCustomMessageEntry("context-ledger", "Save a checkpoint", true, details);
+    await pi.restart();
+    await pi.prompt("go on");
+    expect(pi.last.text).not.toContain("Save a checkpoint");
+  });
+
+  test("does not hang an extension that waits for it as the run settles", async () => {
+    const compacting = (api) => {
+      const leave = api.on("agent_settled", (_event, ctx) => {
+        leave();
+        return new Promise((onComplete, onError) => ctx.compact({ onComplete, onError }));
+      });
+    };
+    const pi = await startPi({ window: 40_000, settings: QUIET, after: [compacting], lenient: true });
+    await pi.prompt("TASK", emit("BULK", 5000), emit("BULK", 5000), "ok");
+    expect(compactions(pi)).toHaveLength(1);
   });
 
   test("accepts a good retry in the checkpoint run", async () => {

@@ -48,7 +48,16 @@ describe("registration", () => {
   });
 });
 
-describe("the gate", () => {
+describe.each([
+  ["our adapted tool", false],
+  ["Pi", true],
+])("the gate, for cells that call through %s,", (_route, throughPi) => {
+  async function start(options) {
+    const pi = await startWithPcc(options);
+    pi.pcc.throughPi = throughPi;
+    return pi;
+  }
+
   test.each([
     ["a cell that writes", [exec(WRITE)]],
     ["a cell that writes, yields and is waited for", [exec(`${WRITE} await pause();`), wait()]],
@@ -57,7 +66,7 @@ describe("the gate", () => {
     ["a cell whose read fails", [exec(`${WRITE} await tools.notes({ action: "read" }).catch(() => {});`)]],
     ["a cell beside one that is still running", [exec("await pause();"), exec(WRITE)]],
   ])("opens after %s", async (_name, replies) => {
-    const pi = await startWithPcc();
+    const pi = await start();
     await pi.prompt("work", ...replies, newContext(), "ok");
     expect(windows(pi)).toBe(1);
     expect(pi.last.text).toContain("PLAN");
@@ -83,13 +92,13 @@ describe("the gate", () => {
     ],
     ["other work", [exec(WRITE), emit("x")], "No checkpoint"],
   ])("stays shut after %s", async (_name, replies, reason) => {
-    const pi = await startWithPcc();
+    const pi = await start();
     await pi.prompt("work", ...replies, newContext(), "ok");
     expect(pi.result).toMatchObject({ isError: true, text: expect.stringContaining(reason) });
   });
 
   test("a write in the background stays pending until its cell is waited for", async () => {
-    const pi = await startWithPcc();
+    const pi = await start();
     const [go, written] = [Promise.withResolvers(), Promise.withResolvers()];
     Object.assign(pi.pcc, { go: go.promise, written: written.resolve });
     const meanwhile = async () => {
@@ -106,24 +115,24 @@ describe("the gate", () => {
   });
 
   test("a write from before the latest prompt does not count", async () => {
-    const pi = await startWithPcc();
+    const pi = await start();
     await pi.prompt("work", exec(`${WRITE} await pause();`), "ok");
     await pi.prompt("more", wait(), newContext(), "ok");
     expect(windows(pi)).toBe(0);
   });
 
   test("a write to another agent does not count", async () => {
-    const pi = await startWithPcc();
+    const pi = await start();
     const reply = { content: [{ type: "text", text: "{}" }], details: { notesCompaction: { saved: true } } };
     pi.neighbour.sharing.service.registerRouter(async () => reply);
     const code = `${WRITE.replace("plan.md", "/root/other/notes/plan.md")} await pause();`;
     await pi.prompt("work", exec(code), wait(), newContext(), "ok");
-    expect(pi.results[1].details.scriptError).toBeUndefined();
+    expect(pi.results.find(({ tool }) => tool === "wait").details.scriptError).toBeUndefined();
     expect(windows(pi)).toBe(0);
   });
 
   test("notes completed through wait are fresh for /compact, also after a restart", async () => {
-    const pi = await startWithPcc({ window: 40_000 });
+    const pi = await start({ window: 40_000 });
     await pi.prompt(filler("one", 5000));
     await pi.prompt(filler("two", 5000), exec(`${WRITE} await pause();`), wait(), "ok");
     await pi.restart();
@@ -132,7 +141,7 @@ describe("the gate", () => {
   });
 
   test("cells that only use notes are no work, so an unused window cannot be left", async () => {
-    const pi = await startWithPcc();
+    const pi = await start();
     const look = exec('await tools.notes({ action: "list" });');
     await pi.prompt(
       "work",

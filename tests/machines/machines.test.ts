@@ -112,12 +112,13 @@ const MACHINES = {
       ...["checkpoint_asked", "run_started", "overdue"].map((type) => ({ type })),
     ],
     law(history, event, actions) {
-      const [opening, ...rest] = history.map(({ type }) => type);
+      const [opening, ...rest] = history
+        .slice(history.findLastIndex(({ aborted }) => aborted) + 1)
+        .map(({ type }) => type);
       // Pi always gets an answer, and a compaction that we started is never taken for the user's.
       if (event.type === "compaction") {
         const own = { summary_started: "leaveToPi", rollover_started: "openWindow", checkpoint_asked: "cancel" };
-        if (rest.at(-1) !== "settled" && !history.at(-1)?.aborted) expect(actions).toEqual([own[opening] ?? "decide"]);
-        else expect(actions).toHaveLength(1);
+        expect(actions).toEqual([own[opening] ?? "decide"]);
       }
       if (actions.includes("summarizeAndResume")) expect([opening, ...rest]).toEqual(["summary_wanted"]);
       if (actions.includes("endCheckpointRun")) expect(opening).toBe("checkpoint_asked");

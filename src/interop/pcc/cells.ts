@@ -13,6 +13,8 @@ import { isBlank } from "../../projections/text.ts";
 const OTHER_TOOL = new RegExp(`\\btools(\\[|\\.(?!(${NOTES}|${HISTORY})\\b)\\w)`);
 
 interface Cell {
+  /** The id of its `exec` call. */
+  id: string;
   /** Each of this agent's own writes, with its place on the branch. */
   writes: { path: string; position: number }[];
   failed: boolean;
@@ -35,6 +37,8 @@ export class Cells {
   readonly #running = new Map<string, Cell>();
   /** By cell id. */
   readonly #yielded = new Map<unknown, Cell>();
+  /** By call id: the calls of our tools that Pi is running for a cell. */
+  readonly #throughPi = new Map<string, (failed: boolean) => void>();
 
   constructor(pi: ExtensionAPI, journal: Journal) {
     this.#pi = pi;
@@ -43,12 +47,17 @@ export class Cells {
 
   register(): void {
     const pi = this.#pi;
-    pi.on("tool_execution_start", ({ toolName, toolCallId, args }) => {
+    pi.on("tool_execution_start", ({ toolName, toolCallId, parentToolCallId, args }, ctx) => {
+      // A cell can also have Pi run one of our tools, which then does not pass through `watched`.
+      if (parentToolCallId && (toolName === NOTES || toolName === HISTORY))
+        this.#throughPi.set(toolCallId, this.#watch(`${parentToolCallId}/`, toolName, args, ctx));
       if (toolName !== EXEC) return;
       const namesOtherTools = OTHER_TOOL.test(JSON.stringify(args ?? "").replaceAll("\\n", " "));
-      this.#running.set(toolCallId, { writes: [], failed: false, calledUs: false, namesOtherTools });
+      this.#running.set(toolCallId, { id: toolCallId, writes: [], failed: false, calledUs: false, namesOtherTools });
     });
     pi.on("tool_execution_end", (event, ctx) => {
+      this.#throughPi.get(event.toolCallId)?.(event.isError);
+      this.#throughPi.delete(event.toolCallId);
       if (event.toolName === EXEC || event.toolName === WAIT) this.#settle(event, ctx);
     });
     pi.on("session_tree", () => {
@@ -58,45 +67,46 @@ export class Cells {
 
   /** The tool as cells call it. A script can catch a failed write, so its cell's result would not show one. */
   watched(tool: ToolDefinition): ToolDefinition {
-    const noteFailure = (cells: readonly Cell[], args: unknown): void => {
-      if (isWrite(tool.name, args)) for (const cell of cells) cell.failed = true;
-    };
     return {
       ...tool,
       prepareArguments: (args) => {
         try {
           return tool.prepareArguments?.(args);
         } catch (error) {
-          noteFailure(this.#enter(""), args);
+          this.#watch("", tool.name, args)(true);
           throw error;
         }
       },
       execute: async (id, args, signal, onUpdate, ctx) => {
-        const cells = this.#enter(id);
-        const known = this.#journal.read(ctx).branch.events.length;
+        const end = this.#watch(id, tool.name, args, ctx);
         try {
           const result = await tool.execute(id, args, signal, onUpdate, ctx);
-          if (isWrite(tool.name, args)) this.#record(ctx, cells, known);
+          end(false);
           return result;
         } catch (error) {
-          noteFailure(cells, args);
+          end(true);
           throw error;
         }
       },
     };
   }
 
-  #enter(callId: string): Cell[] {
+  /** Notes that a cell has called one of our tools, and gives the function to call when that ends. */
+  #watch(callId: string, tool: string, args: unknown, ctx?: ExtensionContext): (failed: boolean) => void {
     const cells = this.#callers(callId);
     for (const cell of cells) cell.calledUs = true;
-    return cells;
+    const known = ctx ? this.#journal.read(ctx).branch.events.length : 0;
+    return (failed) => {
+      if (!isWrite(tool, args)) return;
+      if (failed) for (const cell of cells) cell.failed = true;
+      else if (ctx) this.#record(ctx, cells, known);
+    };
   }
 
   /** A nested call need not name its cell. Then it is put down to those that are in the foreground, if any are. */
   #callers(callId: string): Cell[] {
-    const named = [...this.#running].find(([parent]) => callId.startsWith(`${parent}/`));
-    if (named) return [named[1]];
-    return [...(this.#running.size > 0 ? this.#running : this.#yielded).values()];
+    const named = [...this.#running.values(), ...this.#yielded.values()].find(({ id }) => callId.startsWith(`${id}/`));
+    return named ? [named] : [...(this.#running.size > 0 ? this.#running : this.#yielded).values()];
   }
 
   #record(ctx: ExtensionContext, cells: readonly Cell[], knownEvents: number): void {

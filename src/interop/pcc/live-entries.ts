@@ -3,7 +3,7 @@ import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
 import { ai } from "../../pi.ts";
 import { projector } from "../../projections/request/project.ts";
-import { savedMessage } from "../../projections/session/branch.ts";
+import { entryWith, savedMessage } from "../../projections/session/branch.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
 import { isPrivate, textOf } from "../../projections/session/messages.ts";
 import type { Item } from "../../projections/session/transcript.ts";
@@ -69,7 +69,9 @@ export function liveEntries(ledger: Ledger): SessionEntry[] {
     const item = itemAt.get(position);
     if (!item) return savedMessage(entry) ? [] : [entry];
     if (isPrivate(item.message)) return [];
-    return project(item).map((message) => (message === item.message ? entry : entryOf(entry.id, message)));
+    return project(item).map((message) =>
+      message === item.message ? entryWith(entry, message) : entryOf(entry.id, message),
+    );
   };
   const from = cut?.keptFrom ?? 0;
   const live = branch.entries

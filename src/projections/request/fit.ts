@@ -1,4 +1,5 @@
 // The last step of the projection: what one provider needs besides a valid list of messages.
+import { COPILOT } from "../../events/names.ts";
 import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { tokensOf } from "../session/messages.ts";
@@ -69,7 +70,7 @@ export function fitRequest(
 
   const hasRefused = state.quirks.get(`${target.provider}/${target.id}`)?.alternation === true;
   const mayRefuse = MAY_NEED_ALTERNATION.includes(target.api) || STRICT_FAMILIES.test(target.id);
-  if (!hasRefused && !mayRefuse && target.provider !== "github-copilot") return restateUsage(ledger, messages, target);
+  if (!hasRefused && !mayRefuse && target.provider !== COPILOT) return restateUsage(ledger, messages, target);
   const turns = revised.filter(({ role }) => role !== "system");
   const before = new Map(turns.map((message, index) => [message, turns[index - 1]]));
   const isOurDoing = (earlier: AgentMessage, later: AgentMessage): boolean =>

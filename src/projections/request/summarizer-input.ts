@@ -1,7 +1,8 @@
 import { LEDGER_TYPE } from "../../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../../events/pi-types.ts";
+import { entryWith, savedMessage } from "../session/branch.ts";
 import type { Ledger } from "../session/ledger.ts";
-import { invocationsOf, isPrivate, pathOf, textOf } from "../session/messages.ts";
+import { invocationsOf, pathOf, textOf } from "../session/messages.ts";
 import { extendTranscript, type Item, Transcript } from "../session/transcript.ts";
 import { buildView, type View } from "../session/view.ts";
 import { matchItems } from "./match.ts";
@@ -61,7 +62,11 @@ export function managedCompactionInput(ledger: Ledger, input: CompactionInput): 
   if (head && headIsOut) project(head.message, head, managed[0]);
   let index = 0;
   for (const [bucket, into] of managed.entries()) {
-    for (const message of buckets[bucket] ?? []) project(message, matched[index++], into);
+    for (const message of buckets[bucket] ?? []) {
+      const item = matched[index++];
+      // Pi reads its entries, which hold what other extensions keep out of the requests.
+      if (item?.tokens !== 0) project(item?.message ?? message, item, into);
+    }
   }
   const oldSummary = transcript.held.find((item) => item.message.role === "compactionSummary");
   return {
@@ -81,7 +86,7 @@ function entriesFor(
 ): SessionEntry[] {
   const messages: AgentMessage[] = [];
   project(item.message, item, messages);
-  if (!item.unit || !view.fates.has(item.unit)) return isPrivate(item.message) ? [] : [entry];
+  if (!item.unit || !view.fates.has(item.unit)) return item.tokens === 0 ? [] : [entryWith(entry, item.message)];
   const { id, parentId, timestamp } = entry;
   return messages.map((message) => ({
     type: "custom_message",
@@ -98,12 +103,15 @@ function entriesFor(
 export function managedBranchEntries(ledger: Ledger, entries: readonly SessionEntry[]): SessionEntry[] {
   const { branch, state } = ledger;
   const from = branch.positionOf(entries[0]?.id) ?? branch.entries.length;
-  const view = buildView(extendTranscript(new Transcript(), branch, from), state.rules);
+  // A seal, a brief or a summary stands for all that came before it, so taking one out takes that too.
+  const out = branch.cuts.findLast((cut) => state.rules.marks.has(branch.idAt(cut.position)));
+  const view = buildView(extendTranscript(new Transcript(), branch, Math.max(from, out?.keptFrom ?? 0)), state.rules);
   const itemOf = new Map(view.transcript.items.map((item) => [item.id, item]));
   const project = projector(view);
   return entries.flatMap((entry) => {
     const item = itemOf.get(entry.id);
     if (item) return entriesFor(view, entry, item, project);
-    return state.rules.marks.has(entry.id) ? [] : [entry];
+    const position = branch.positionOf(entry.id) ?? -1;
+    return position <= (out?.position ?? -1) || savedMessage(entry) ? [] : [entry];
   });
 }

@@ -45,6 +45,13 @@ export function savedMessage(entry: SessionEntry | undefined): AgentMessage | un
   }
 }
 
+/** The entry with this message in place of the one that it was saved with. */
+export function entryWith(entry: SessionEntry, message: AgentMessage): SessionEntry {
+  if (entry.type === "message") return entry.message === message ? entry : { ...entry, message };
+  if (entry.type === "custom_message" && message.role === "custom") return { ...entry, content: message.content };
+  return "summary" in entry && "summary" in message ? { ...entry, summary: message.summary } : entry;
+}
+
 /** The entries of one branch, indexed as they arrive, with the events and cuts that they hold. */
 export class Branch {
   readonly entries: SessionEntry[] = [];

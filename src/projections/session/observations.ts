@@ -1,4 +1,4 @@
-import { LEDGER_TYPE, NEW_CONTEXT, NOTES, OUR_TOOLS } from "../../events/names.ts";
+import { EXEC, LEDGER_TYPE, NEW_CONTEXT, NOTES, OUR_TOOLS } from "../../events/names.ts";
 import type { AssistantMessage, ToolResultMessage } from "../../events/pi-types.ts";
 import type { EventOf, LedgerEvent } from "../../events/schema.ts";
 import type { GateFact } from "../../machines/gate.ts";
@@ -42,7 +42,9 @@ function replyFacts(reply: AssistantMessage): GateFact["type"][] {
 
 function isWork(result: ToolResultMessage): boolean {
   const nested = nestedCallsOf(result);
-  if (nested.length > 0) return nested.some((call) => !OUR_TOOLS.includes(call.name));
+  if (nested.some((call) => !OUR_TOOLS.includes(call.name))) return true;
+  // PCC's cells also make calls that Pi does not see.
+  if (nested.length > 0 && result.toolName !== EXEC) return false;
   return !OUR_TOOLS.includes(result.toolName) && !(result.details as Record<string, unknown> | undefined)?.[NO_WORK];
 }
 

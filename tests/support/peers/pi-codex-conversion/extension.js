@@ -24,6 +24,11 @@ export default function standIn(pi) {
     const entries = offered.map(({ tool, options }) => [
       tool.name,
       async (args) => {
+        if (globalThis.pccStandIn.throughPi) {
+          const { result, isError } = await ctx.executeTool(tool.name, args);
+          if (isError) throw new Error(result.content[0].text);
+          return options.resultValue(result);
+        }
         const prepared = tool.prepareArguments?.(args) ?? args;
         const result = await tool.execute(`nested-${++calls}`, prepared, signal, undefined, ctx);
         noteDelivery(result.details, ctx);

@@ -1,0 +1,265 @@
+// Given a session, when a trigger, then effects: no Pi takes part.
+import { describe, expect, test } from "vitest";
+import { decideBoundary } from "../../src/decisions/boundary.ts";
+import { cacheFactsOf, limitsOf } from "../../src/decisions/limits.ts";
+import { Ledger } from "../../src/projections/session/ledger.ts";
+import { filler, imageOf, PRICES } from "../support/scripted-model.ts";
+
+const message = (role, content, more = {}) => ({ type: "message", message: { role, content, timestamp: 0, ...more } });
+const text = (words) => [{ type: "text", text: words }];
+const user = (words) => message("user", text(words));
+const reply = (words, more = {}) =>
+  message("assistant", text(words), { provider: "p", model: "m", stopReason: "stop", ...more });
+const event = (type, more = {}) => ({
+  type: "custom",
+  customType: "context-ledger",
+  data: { v: 1, type, by: "agent", ...more },
+});
+const exchange = (name, content, { between = [], details } = {}) => [
+  message("assistant", [{ type: "toolCall", id: "c", name, arguments: {} }], { provider: "p", model: "m" }),
+  ...between,
+  message("toolResult", content, { toolCallId: "c", toolName: name, details }),
+];
+const work = (count, tokens) =>
+  Array.from({ length: count }, (_, index) => exchange("grep", text(filler(`W${index}`, tokens)))).flat();
+const chat = (count, tokens) =>
+  Array.from({ length: count }, () => [user(filler("Q", tokens)), reply(filler("A", tokens))]).flat();
+const note = () =>
+  exchange("notes", text("saved"), { between: [event("note_written", { path: "a", mode: "write", text: "STATE" })] });
+const newContext = (role) => exchange("new_context", text("ok"), { details: { started: true, role } });
+
+const POLICY = {
+  autoFold: true,
+  normalCompaction: false,
+  noticePercents: [],
+  taskBoundaryTokens: 0,
+  notes: true,
+  newWindows: true,
+  roles: [],
+};
+const TURN_END = { type: "turn_end", aborted: false };
+const THRESHOLD = { type: "threshold", firstKeptId: "", byKnownModel: true };
+const refusal = (errorMessage, tooLong = false) => ({
+  type: "error",
+  reply: { provider: "p", model: "m", errorMessage },
+  tooLong,
+});
+
+/** The effects, each named by its event if it has one. `agent` is what a run for a checkpoint adds. */
+function effectsOf(given, trigger, { window = 200_000, can, policy, arrivingTokens, agent = [], failure } = {}) {
+  const ledger = new Ledger("test");
+  const add = (entries) => {
+    for (const entry of entries)
+      ledger.advance([{ ...entry, id: `e${ledger.branch.entries.length}`, timestamp: new Date(0).toISOString() }]);
+  };
+  add(given);
+  const model = { contextWindow: window, cost: PRICES };
+  const facts = {
+    ...cacheFactsOf(model, "short"),
+    model: "p/m",
+    limits: limitsOf(model, {}, 0),
+    nowMs: 0,
+    arrivingTokens,
+    historyAvailable: true,
+    newWindowId: "next",
+    can: { fold: true, cut: "natively", say: true, summarize: true, ...can },
+  };
+  const names = [];
+  const effects = decideBoundary(ledger, facts, { ...POLICY, ...policy }, trigger);
+  for (let step = effects.next(); !step.done; ) {
+    const effect = step.value;
+    const carried = effect.event ?? effect.cut?.event;
+    names.push(carried ? `${effect.type} ${carried.type}` : effect.type);
+    if (effect.event) add([event(effect.event.type, effect.event)]);
+    if (effect.type === "ask_for_checkpoint") add(agent);
+    step = effect.type === "prepare_window" && failure ? effects.throw(new Error(failure)) : effects.next();
+  }
+  return names;
+}
+
+const byEvent = { can: { cut: "by-event" } };
+
+describe.each([
+  [
+    "a turn ends",
+    TURN_END,
+    [
+      ["in a small context", [user("go"), ...work(3, 1000)], {}, []],
+      ["near the limit", [user("go"), ...work(32, 5000)], {}, ["record folded"]],
+      ["with more held than the model takes", [user("go"), ...work(45, 5000)], {}, ["record folded", "cut sealed"]],
+      [
+        "likewise, on a host that cannot cut",
+        [user("go"), ...work(45, 5000)],
+        { can: { cut: "never" } },
+        ["record folded"],
+      ],
+      [
+        "near the limit, on a host that cannot fold",
+        [user("go"), ...work(35, 5000)],
+        { can: { fold: false } },
+        ["say reminded"],
+      ],
+      [
+        "near the limit with folding off",
+        [user("go"), ...work(35, 5000)],
+        { policy: { autoFold: false, noticePercents: [30] } },
+        ["say noticed", "say reminded"],
+      ],
+      [
+        "likewise, with a final reply",
+        [user("go"), ...work(35, 5000), reply("done")],
+        { policy: { autoFold: false } },
+        [],
+      ],
+      ["after new_context", [user("go"), ...note(), ...newContext()], {}, ["prepare_window", "cut rolled_over"]],
+      [
+        "likewise, with roles",
+        [user("go"), ...note(), ...newContext("r")],
+        { policy: { roles: [{ id: "r", description: "R" }] } },
+        ["prepare_window", "cut rolled_over", "say roles_listed"],
+      ],
+      [
+        "likewise, when the role fails",
+        [user("go"), ...note(), ...newContext("r")],
+        { failure: "no key" },
+        ["prepare_window", "tell_user", "say rollover_failed"],
+      ],
+      [
+        "likewise, with Pi's summaries chosen",
+        [user("go"), ...note(), ...newContext()],
+        { policy: { normalCompaction: true } },
+        ["summarize_when_settled"],
+      ],
+      [
+        "after a cut that Pi does not know of",
+        [user("go"), event("sealed", { text: "SEAL" }), user("on"), reply("ok")],
+        {},
+        ["cut sealed"],
+      ],
+    ],
+  ],
+  [
+    "a turn is aborted",
+    { type: "turn_end", aborted: true },
+    [["after new_context, near the limit", [user("go"), ...work(32, 5000), ...note(), ...newContext()], {}, []]],
+  ],
+  [
+    "a prompt arrives",
+    { type: "prompt" },
+    [
+      [
+        "that fills the context",
+        [user("go"), ...work(4, 5000), ...work(6, 100), reply("ok")],
+        { window: 100_000, arrivingTokens: 55_000 },
+        ["record folded"],
+      ],
+      [
+        "after an order to checkpoint that came to nothing",
+        [user("go"), reply("ok"), event("checkpoint_requested")],
+        {},
+        ["record checkpoint_withdrawn"],
+      ],
+    ],
+  ],
+  [
+    "a request is due",
+    { type: "request" },
+    [
+      ["that fits", [...chat(10, 1000), user("on")], byEvent, []],
+      [
+        "with more chat than the model takes",
+        [...chat(30, 1000), user("on")],
+        { window: 32_000, ...byEvent },
+        ["record sealed"],
+      ],
+      [
+        "with a result larger than the model takes",
+        [user("go"), ...work(1, 20_000)],
+        { window: 16_384, ...byEvent },
+        ["record trimmed"],
+      ],
+      [
+        "likewise, with folding off",
+        [user("go"), ...work(1, 20_000)],
+        { window: 16_384, policy: { autoFold: false }, ...byEvent },
+        [],
+      ],
+    ],
+  ],
+  [
+    "Pi reaches its threshold",
+    THRESHOLD,
+    [
+      ["and a fold makes room", [user("go"), ...work(38, 5000)], {}, ["record folded", "cancel_compaction"]],
+      ["in plain chat", chat(93, 1000), {}, []],
+      ["in plain chat that no summary could read", chat(93, 1000), { window: 64_000 }, ["cancel_compaction"]],
+      [
+        "with the package's compaction off",
+        [user("go"), ...work(38, 5000)],
+        { policy: { autoFold: false, normalCompaction: true } },
+        [],
+      ],
+    ],
+  ],
+  [
+    "the user runs /compact",
+    { type: "compact_command" },
+    [
+      ["with fresh notes", [user("go"), ...note(), reply("ok")], {}, ["prepare_window", "cut rolled_over"]],
+      [
+        "and the agent saves a note",
+        [user("go"), reply("ok")],
+        { agent: [...note(), reply("ok")] },
+        ["ask_for_checkpoint checkpoint_requested", "prepare_window", "cut rolled_over"],
+      ],
+      [
+        "and the agent answers in prose",
+        [user("go"), reply("ok")],
+        { agent: [reply(filler("STATE", 100))] },
+        ["ask_for_checkpoint checkpoint_requested", "record note_written", "prepare_window", "cut rolled_over"],
+      ],
+      [
+        "and the agent says nothing of use",
+        [user("go"), reply("ok")],
+        { agent: [reply("No.")] },
+        ["ask_for_checkpoint checkpoint_requested", "record checkpoint_withdrawn"],
+      ],
+      [
+        "and stops it",
+        [user("go"), reply("ok")],
+        { agent: [reply("", { stopReason: "aborted" })] },
+        ["ask_for_checkpoint checkpoint_requested", "record checkpoint_withdrawn", "cancel_compaction"],
+      ],
+    ],
+  ],
+  [
+    "thinking is refused",
+    refusal("400 The block is bound to a different conversation"),
+    [
+      ["for the first time", [user("go")], byEvent, ["record refused", "retry"]],
+      ["again", [user("go"), event("refused", { model: "p/m", cause: "thinking" })], byEvent, []],
+    ],
+  ],
+  [
+    "the bytes are refused",
+    refusal("413 Payload Too Large", true),
+    [
+      [
+        "with images",
+        [user("go"), ...[1, 2, 3].flatMap((fill) => exchange("look", [imageOf({ bytes: 9000, fill })]))],
+        byEvent,
+        ["record refused", "record trimmed", "retry"],
+      ],
+      ["with nothing that could go", [user("go")], byEvent, []],
+    ],
+  ],
+  [
+    "some other error comes",
+    refusal("401 bad key"),
+    [["in a full context", [user("go"), ...work(45, 5000)], byEvent, []]],
+  ],
+])("when %s", (_when, trigger, cases) => {
+  test.each(cases)("%s", (_name, given, options, expected) => {
+    expect(effectsOf(given, trigger, options)).toEqual(expected);
+  });
+});
