@@ -30,13 +30,18 @@ const replayModule = deferred<typeof ReplayModule>(() => require("./replay/in-pi
 /** A notice, a reminder and the roles, each from a handler of its own. */
 const OPENING_MESSAGES = 3;
 
-/** Keeps the settings current, and says once which saved events could not be read. */
+/** Keeps the settings current, says once which saved events could not be read, and follows forks and `/tree`. */
 function watchSession(pi: ExtensionAPI, preferences: Preferences, journal: Journal): void {
   const tellOnce = tellingOnce();
   const open = (_event: unknown, ctx: ExtensionContext): void => {
     preferences.reload(ctx);
     if (!isBlank(ctx)) tellOnce(ctx, journal.skipped(ctx));
   };
+  pi.on("session_before_fork", (_event, ctx) => coreModule().rememberForgotten(ctx));
+  pi.on("session_start", ({ reason }, ctx) => {
+    if (reason === "fork" || ctx.sessionManager.getHeader()?.parentSession)
+      coreModule().inheritForgotten(journal, ctx, reason === "fork");
+  });
   pi.on("session_start", open);
   pi.on("session_tree", open);
   pi.on("before_agent_start", (_event, ctx) => preferences.reload(ctx));

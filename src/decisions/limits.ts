@@ -1,4 +1,4 @@
-import { SAFETY_TOKENS } from "../projections/request/fit.ts";
+import { SAFETY_TOKENS } from "../projections/request/answer-room.ts";
 import { bindsThinking } from "../projections/request/thinking.ts";
 import type { Prices } from "../projections/session/usage.ts";
 import type { Facts, Limits } from "./facts.ts";

@@ -77,13 +77,19 @@ export function selectFinished(ledger: Ledger, by: Actor, range: string | undefi
   return refuse("overlaps-summary", `${covers} Leave those out, or restore ${summary.ruleId} first.`);
 }
 
+function isRemovedByUser({ state }: Ledger, unit: Unit): boolean {
+  return unit.items.some(({ id }) => state.rules.removedByUser.has(id));
+}
+
 function takeOut(ledger: Ledger, { action, range, by }: RuleCommand): Change | Refusal {
   const selection = selectFinished(ledger, by, range);
   if (isRefusal(selection)) return selection;
   const type = action === "hide" ? "hidden" : "removed";
-  const changed = selection.units.filter(
-    (unit) => ![type, "removed"].includes(ledger.view.fates.get(unit)?.kind ?? ""),
-  );
+  const isOut = (unit: Unit): boolean =>
+    type === "removed" && by === "user"
+      ? isRemovedByUser(ledger, unit)
+      : [type, "removed"].includes(ledger.view.fates.get(unit)?.kind ?? "");
+  const changed = selection.units.filter((unit) => !isOut(unit));
   return { selection, changed, event: { type, by, ids: idsOf(changed) } };
 }
 
@@ -107,7 +113,8 @@ function unhide(ledger: Ledger, { range, by }: RuleCommand): Change | Refusal {
   const changed = selection.units.filter((unit) => fates.get(unit)?.kind === "hidden");
   const other = selection.units.map((unit) => fates.get(unit)).find((fate) => fate && fate.kind !== "outdated");
   if (changed.length === 0 && other && !selection.all) {
-    const next = "ruleId" in other ? `Use restore with ${other.ruleId}.` : "Only reset brings them back.";
+    const whose = selection.units.some((unit) => isRemovedByUser(ledger, unit)) ? "the user's /ledger reset" : "reset";
+    const next = "ruleId" in other ? `Use restore with ${other.ruleId}.` : `Only ${whose} brings them back.`;
     return refuse("not-hidden", `Those messages are ${other.kind}, not hidden. ${next}`);
   }
   const hidden = [...ledger.state.rules.marks].flatMap(([id, mark]) => (mark === "hidden" ? id : []));
@@ -179,13 +186,18 @@ function restore(ledger: Ledger, { range, by }: RuleCommand): Change | Refusal {
   return { changed, event: { type: "restored", by, id, ids: changed.map((unit) => unit.items[0].id) } };
 }
 
-/** What was hidden before a compaction stays hidden: it cannot come back, and must not surface in a later brief. */
+/**
+ * What was hidden before a compaction stays hidden: it cannot come back, and must not surface in a later brief. What
+ * the user removed comes back only for the user: to the context, or after a compaction to history.
+ */
 function reset(ledger: Ledger, { by }: RuleCommand): Change {
   const { transcript, rules, fates } = ledger.view;
-  const changed = transcript.units.filter(
+  const ruled = transcript.units.filter(
     (unit) => (fates.get(unit)?.kind ?? "outdated") !== "outdated" || isPinned(rules, unit),
   );
-  const ids = [...new Set([...idsOf(changed), ...rules.pinned])];
+  const changed = by === "user" ? ruled : ruled.filter((unit) => !isRemovedByUser(ledger, unit));
+  const pinned = [...rules.pinned].filter((id) => !rules.removedByUser.has(id));
+  const ids = [...new Set([...idsOf(changed), ...pinned, ...(by === "user" ? rules.removedByUser : [])])];
   return { changed, event: { type: "reset", by, ids } };
 }
 

@@ -21,7 +21,7 @@ export const WAIT = "wait";
 export const RULE_WORDS = {
   hidden: { action: "hide", done: "Hid", about: "take out; the agent can still read them through history" },
   unhidden: { action: "unhide", done: "Unhid", about: "bring hidden messages back" },
-  removed: { action: "remove", done: "Removed", about: "like hide, but only reset undoes it" },
+  removed: { action: "remove", done: "Removed", about: "take out, also of history; only your reset undoes it" },
   summarized: {
     action: "summarize",
     done: "Summarized",

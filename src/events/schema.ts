@@ -48,6 +48,13 @@ export const PAYLOADS = {
   trimmed: Type.Object({ ids: entryIds, chars: Type.Optional(Type.Integer({ minimum: 0 })), freed: Type.Number() }),
   /** What other extensions made of these messages before a request: the fields that they changed or emptied. */
   altered: Type.Object({ changes: Type.Array(Type.Object({ id: text, fields: AlteredFields })) }),
+  /** Text to keep out of everything, on every branch of the file. It is known by its length and two hashes alone. */
+  forgotten: Type.Object({
+    length: Type.Integer({ minimum: 1, maximum: 1e6 }),
+    rolling: Type.Integer(),
+    salt: text,
+    digest: text,
+  }),
   /** A provider refused a request. `limit` is the most bytes or images that it is to be sent from now on. */
   refused: Type.Object({
     model: text,

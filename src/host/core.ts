@@ -12,6 +12,7 @@ import { switchRole } from "./role-switch.ts";
 import { ToolWatch } from "./tool-watch.ts";
 import { Turns } from "./turns.ts";
 
+export * from "./forks.ts";
 export { Journal } from "./journal.ts";
 export * from "./projection-hooks.ts";
 export { StoreKeeper } from "./store-keeper.ts";

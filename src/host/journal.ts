@@ -12,6 +12,7 @@ import type { LedgerEvent } from "../events/schema.ts";
 import type { Translator } from "../projections/session/branch.ts";
 import { Ledger } from "../projections/session/ledger.ts";
 import { oneLine } from "../projections/text.ts";
+import { forgetEventOf, forgettingOf } from "../store/forgetting.ts";
 
 const MAX_PROBLEMS_SHOWN = 5;
 
@@ -38,9 +39,11 @@ export class Journal {
         added.push(entry);
         entry = entry.parentId ? session.getEntry(entry.parentId) : undefined;
       }
-      if (entry?.id === ledger.branch.entries.at(-1)?.id) return ledger.advance(added.reverse());
+      if (entry?.id === ledger.branch.entries.at(-1)?.id && !added.some(forgetEventOf))
+        return ledger.advance(added.reverse());
     }
-    this.#ledger = new Ledger(session.getSessionId(), this.#translators).advance(session.getBranch());
+    const forgetting = forgettingOf(session.getEntries());
+    this.#ledger = new Ledger(session.getSessionId(), this.#translators, forgetting).advance(session.getBranch());
     return this.#ledger;
   }
 

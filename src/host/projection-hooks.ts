@@ -10,6 +10,7 @@ import { decideAlterations } from "../decisions/alterations.ts";
 import { answerTokensOf } from "../decisions/limits.ts";
 import { convertToLlm, IS_FULL_HOST } from "../pi.ts";
 import { isOurText } from "../projections/request/alternation.ts";
+import { restateUsage } from "../projections/request/answer-room.ts";
 import { fitRequest, type Target } from "../projections/request/fit.ts";
 import { matchItems } from "../projections/request/match.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
@@ -24,7 +25,7 @@ import { tell } from "./tell.ts";
 
 /** Pi ignores a replaced preparation, so its fields are assigned. */
 export function filterCompaction(ledger: Ledger, { preparation }: SessionBeforeCompactEvent): undefined {
-  Object.assign(preparation, managedCompactionInput(ledger, preparation));
+  Object.assign(preparation, managedCompactionInput(ledger, ledger.forgetting.scrub(preparation)));
 }
 
 function isSameMessage(live: AgentMessage, saved: AgentMessage): boolean {
@@ -50,14 +51,11 @@ function asSaved({ transcript, fates }: View, messages: AgentMessage[]): AgentMe
   });
 }
 
-function targetOf(ctx: ExtensionContext, ledger: Ledger): Target {
-  const model = physicalModel(ctx, ledger);
+function targetOf(ctx: ExtensionContext, model: ExtensionContext["model"]): Target {
   return {
     api: ctx.model?.api ?? "",
     provider: model?.provider ?? "",
     id: model?.id ?? "",
-    capacity: model?.contextWindow || Infinity,
-    answerTokens: answerTokensOf(model),
     mergesSystem: !(model?.compat as { supportsMidConvoSystemMessages?: boolean })?.supportsMidConvoSystemMessages,
     asUserTurn: (message) => convertToLlm([message])[0] ?? message,
   };
@@ -71,10 +69,11 @@ function recordAlterations(journal: Journal, messages: AgentMessage[], ctx: Exte
 /** What other extensions took out is recorded first, so that nothing which `crossBoundary` writes can hold it. */
 export async function manageRequest(
   journal: Journal,
-  messages: AgentMessage[],
+  given: AgentMessage[],
   ctx: ExtensionContext,
   crossBoundary: () => Promise<void>,
 ): Promise<AgentMessage[]> {
+  const messages = journal.read(ctx).forgetting.scrub(given);
   try {
     recordAlterations(journal, messages, ctx);
     await crossBoundary();
@@ -83,7 +82,9 @@ export async function manageRequest(
     tell(ctx, `A change to the context could not be saved: ${messageOf(error)}`);
   }
   const ledger = journal.read(ctx);
-  return fitRequest(ledger, targetOf(ctx, ledger), messages);
+  const model = physicalModel(ctx, ledger);
+  const room = { capacity: model?.contextWindow || Infinity, answerTokens: answerTokensOf(model) };
+  return restateUsage(ledger, fitRequest(ledger, targetOf(ctx, model), messages), room);
 }
 
 export function manageLimitedRequest(
@@ -91,7 +92,8 @@ export function manageLimitedRequest(
   messages: AgentMessage[],
   ctx: ExtensionContext,
 ): Promise<AgentMessage[]> {
-  return manageRequest(journal, asSaved(journal.read(ctx).view, messages), ctx, async () => {});
+  const { view, forgetting } = journal.read(ctx);
+  return manageRequest(journal, asSaved(view, forgetting.scrub(messages)), ctx, async () => {});
 }
 
 /** A brief that the agent asked for has no neighbour to ride on, and is still no prompt of the user's. */
@@ -107,7 +109,7 @@ export function judgeWarming(ledger: Ledger): { action: "stop" } | undefined {
 
 export function filterBranchSummary(ledger: Ledger, { preparation }: SessionBeforeTreeEvent): undefined {
   const entries = preparation.entriesToSummarize;
-  const managed = managedBranchEntries(ledger, entries);
+  const managed = managedBranchEntries(ledger, ledger.forgetting.scrub(entries));
   // Pi keeps its own reference to the array, so only a change in place counts.
   entries.length = 0;
   for (const entry of managed) entries.push(entry);

@@ -26,7 +26,7 @@ export class StoreKeeper {
   /** A session that never had a note stays out of the store. */
   #hadNotes = false;
   #lastCopy: Promise<void> | undefined;
-  #indexedCut: object | undefined;
+  #indexed: { cut: object | undefined; removed: object } | undefined;
 
   constructor(
     journal: Journal,
@@ -43,6 +43,7 @@ export class StoreKeeper {
       counts: () => awaited(this.#copyNotes(current()).then(() => worker.call("counts"))),
       missingSessions: (activeId) => awaited(worker.call("missingSessions", activeId)),
       prune: (activeId, listedIds) => awaited(worker.call("prune", activeId, listedIds)),
+      forget: (texts) => awaited(this.#forget(texts, current())),
       cachedResponses: (sessionId, queryKey) => awaited(worker.call("cachedResponses", sessionId, queryKey)),
       cacheResponse: (response, file) =>
         awaited(worker.call("cacheResponse", { id: response.sessionId, file: file && resolve(file) }, response)),
@@ -65,10 +66,10 @@ export class StoreKeeper {
     this.copyChangedNotes(ctx);
     if (!this.#indexes(ctx)) return;
     const ledger = this.#journal.read(ctx);
-    const cut = ledger.branch.cuts.at(-1);
-    if (cut === this.#indexedCut) return;
+    const now = { cut: ledger.branch.cuts.at(-1), removed: ledger.state.rules.removedByUser };
+    if (now.cut === this.#indexed?.cut && (!now.cut || now.removed === this.#indexed?.removed)) return;
     await this.store.rankedIndex.update(sessionRefOf(ctx), ledger);
-    this.#indexedCut = cut;
+    this.#indexed = now;
   }
 
   async close(): Promise<void> {
@@ -76,6 +77,13 @@ export class StoreKeeper {
     const within = (work: Promise<void> | undefined) => work && awaited(work, deadline).catch(() => {});
     await within(this.#lastCopy);
     await within(this.#worker.close());
+  }
+
+  async #forget(texts: readonly string[], ctx: ExtensionContext | undefined): Promise<void> {
+    // Work that began before the order still holds the text.
+    await Promise.all([this.#lastCopy, this.store.rankedIndex.settled()]);
+    await this.#worker.call("forget", texts);
+    await this.#copyNotes(ctx);
   }
 
   async #copyNotes(ctx: ExtensionContext | undefined): Promise<void> {

@@ -24,6 +24,8 @@ export interface Observed {
 /** Standing effects on messages, by entry id. They outlive a compaction, so that a later brief can honour them. */
 export interface Rules extends Observed {
   marks: Map<string, Mark>;
+  /** The agent can neither read these again nor bring them back. */
+  removedByUser: Set<string>;
   summaries: Map<string, Summary>;
   /** An exchange's assistant message, to the id of its fold. */
   folded: Map<string, string>;
@@ -44,6 +46,7 @@ export interface Rules extends Observed {
 export function noRules(): Rules {
   return {
     marks: new Map(),
+    removedByUser: new Set(),
     summaries: new Map(),
     folded: new Map(),
     pinned: new Set(),
@@ -62,6 +65,7 @@ export function noRules(): Rules {
 function reset(rules: Rules, ids: Set<string>): void {
   for (const id of ids) {
     rules.marks.delete(id);
+    rules.removedByUser.delete(id);
     rules.folded.delete(id);
     rules.pinned.delete(id);
   }
@@ -76,8 +80,11 @@ export const RULE_REDUCERS: { [Type in RuleEvent["type"]]: Reducer<Type> } = {
   hidden({ marks }, { ids }) {
     for (const id of ids) if (!marks.has(id)) marks.set(id, "hidden");
   },
-  removed({ marks }, { ids }) {
-    for (const id of ids) marks.set(id, "removed");
+  removed({ marks, removedByUser }, { ids, by }) {
+    for (const id of ids) {
+      marks.set(id, "removed");
+      if (by === "user") removedByUser.add(id);
+    }
   },
   unhidden({ marks, restoredAt }, { ids }, position) {
     for (const id of ids) {

@@ -62,6 +62,7 @@ export function apply(state: State, { event, position, timeMs }: Recorded): void
     case "carried":
     case "trimmed":
     case "altered":
+    case "forgotten":
     case "checkpoint_withdrawn":
     // These only mark a moment.
     case "roles_listed":

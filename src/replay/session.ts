@@ -1,6 +1,7 @@
 import { access, constants, stat } from "node:fs/promises";
 import type { SessionEntry } from "../events/pi-types.ts";
 import { savedFormatTranslators } from "../interop/saved/translators.ts";
+import { NOTHING_FORGOTTEN } from "../projections/session/ledger.ts";
 import { readSavedSession, type SavedSession } from "../store/saved-session.ts";
 import { damagedLines } from "./damage.ts";
 import { fileProblem, newestSession } from "./find.ts";
@@ -88,8 +89,8 @@ export function leavesOf({ entries }: Session): string[] {
   return [...new Set(entries.map((entry) => entry.id))].filter((id) => !parents.has(id));
 }
 
-export function ledgerFor({ header, entry }: Session): Stepper {
-  return new Stepper(header.id, savedFormatTranslators(entry));
+export function ledgerFor({ header, entry, forgottenAtMs }: Session): Stepper {
+  return new Stepper(header.id, savedFormatTranslators(entry), { ...NOTHING_FORGOTTEN, atMs: forgottenAtMs });
 }
 
 /** The ledger at the end of these entries. Says which events it had to skip. */

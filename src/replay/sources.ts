@@ -27,6 +27,12 @@ function kindOf(view: View, message: AgentMessage): string {
   return Object.hasOwn(KINDS, message.role) ? (KINDS[message.role] as string) : String(message.role);
 }
 
+/** A reply that has lost its thinking is a copy. */
+function replyCopiedAs({ transcript }: View, { role, timestamp }: AgentMessage): Item | undefined {
+  if (role !== "assistant") return undefined;
+  return transcript.held.find(({ message }) => message.role === role && message.timestamp === timestamp);
+}
+
 /** Names the messages of this view's requests, also as its context grows. */
 export function sourcesOf(view: View): (message: AgentMessage) => Source {
   const { transcript } = view;
@@ -36,8 +42,13 @@ export function sourcesOf(view: View): (message: AgentMessage) => Source {
   return (message) => {
     for (const item of transcript.held.slice(indexed)) items.set(item.message, item);
     indexed = transcript.held.length;
-    const item = items.get(message);
-    if (item) return { kind: kindOf(view, message), id: item.id, tokens: item.tokens };
+    const item = items.get(message) ?? replyCopiedAs(view, message);
+    if (item)
+      return {
+        kind: kindOf(view, message),
+        id: item.id,
+        tokens: item.message === message ? item.tokens : tokensOf(message),
+      };
     const rules = standIns.get(message);
     const tokens = tokensOf(message);
     const id = rules?.map((rule) => rule.ruleId).join(" ");

@@ -2,7 +2,7 @@ import { setImmediate as nextTick } from "node:timers/promises";
 import { crc32 } from "node:zlib";
 import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
-import { describeItem, historyMessage, withArchives } from "../projections/recall/history.ts";
+import { describeItem, recallableMessage, withArchives } from "../projections/recall/history.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { textOf } from "../projections/session/messages.ts";
 import { isBlank } from "../projections/text.ts";
@@ -33,6 +33,8 @@ function indexedRole(ledger: Ledger, position: number, message: AgentMessage): s
 
 /** What ranked search covers on one branch: user items and visible replies. Each entry is looked at once. */
 export class Documents {
+  /** What the user had removed when these were chosen. */
+  readonly removed: ReadonlySet<string>;
   readonly #ledger: Ledger;
   readonly #positions: number[] = [];
   /** Of the first n documents. Another branch or an edited file gives another checksum, and so a new index. */
@@ -41,6 +43,7 @@ export class Documents {
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
+    this.removed = ledger.state.rules.removedByUser;
   }
 
   /** The mark of an index that holds every document before a position. */
@@ -73,7 +76,7 @@ export class Documents {
   }
 
   #documentAt(position: number): IndexBatch["documents"][number] | undefined {
-    const message = historyMessage(this.#ledger, position);
+    const message = recallableMessage(this.#ledger, position);
     const role = message && indexedRole(this.#ledger, position, message);
     if (!role) return undefined;
     const text = textOf(message);

@@ -30,6 +30,11 @@ export class RankedIndex {
     return this.#indexing;
   }
 
+  /** Resolves when no indexing is under way. */
+  async settled(): Promise<void> {
+    await this.#indexing?.catch(() => {});
+  }
+
   /** The positions of the hits. After an abort, indexing goes on for the next search. */
   async search(session: SessionRef, ledger: Ledger, query: RankedQuery, progress: Progress): Promise<number[]> {
     this.#watchers.add(progress);
@@ -53,7 +58,8 @@ export class RankedIndex {
 
   #documentsOf(ledger: Ledger): Documents {
     const history = withArchives(ledger);
-    const documents = this.#documents.get(history) ?? new Documents(history);
+    const known = this.#documents.get(history);
+    const documents = known?.removed === history.state.rules.removedByUser ? known : new Documents(history);
     this.#documents.set(history, documents);
     return documents;
   }

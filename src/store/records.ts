@@ -125,3 +125,27 @@ export function cacheResponse(db: Database, session: SessionRef, response: Cache
     db.prepare(insert).run(response);
   }).immediate();
 }
+
+/**
+ * Deletes whatever may hold one of these texts, in any session: a fork has copies. Indexes hold words and not texts, so
+ * all of them go; they and the notes are derived again when they are next needed.
+ */
+export function forget(db: Database, texts: readonly string[]): void {
+  db.transaction(() => {
+    for (const text of texts) {
+      const notes = "notes WHERE instr(text, :text) OR instr(path, :text)";
+      db.prepare(`UPDATE sessions SET notes_revision = NULL WHERE id IN (SELECT session_id FROM ${notes})`).run({
+        text,
+      });
+      db.prepare(`DELETE FROM ${notes}`).run({ text });
+      db.prepare("DELETE FROM remote_cache WHERE instr(query_json, :text) OR instr(bytes, CAST(:text AS BLOB))").run({
+        text,
+      });
+    }
+    const keys = db.prepare("UPDATE sessions SET indexed_items = 0, index_checksum = 0 RETURNING key").pluck().all();
+    for (const key of keys) db.exec(`DROP TABLE IF EXISTS ${termsTable(key as number)}`);
+    db.exec("PRAGMA incremental_vacuum");
+  }).immediate();
+  const [log] = db.pragma("wal_checkpoint(TRUNCATE)") as { busy: number }[];
+  if (log?.busy) throw Object.assign(new Error("another process is reading its log"), { code: "SQLITE_BUSY" });
+}

@@ -1,9 +1,11 @@
 // Reads session files without Pi's SessionManager, whose `open` rewrites an old or unfinished file in place.
+
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { join, resolve } from "node:path";
 import type { FileEntry, SessionEntry, SessionHeader } from "@earendil-works/pi-coding-agent";
 import { getAgentDir, migrateSessionEntries, parseSessionEntries } from "../pi.ts";
+import { forgettingOf } from "./forgetting.ts";
 
 /** Small enough that parsing one does not hold up the terminal. */
 const CHUNK_BYTES = 256 * 1024;
@@ -11,8 +13,9 @@ const HEADER_CHUNK_BYTES = 4096;
 
 export interface SavedSession {
   header: SessionHeader;
-  /** Every entry in file order, in Pi's current format. */
+  /** Every entry in file order, in Pi's current format, less the text that the user had forgotten. */
   entries: SessionEntry[];
+  forgottenAtMs: number;
   entry(id: string): SessionEntry | undefined;
   /** From the root to a leaf: by default the last entry, as Pi resumes it. Empty for an unknown leaf. */
   branch(leafId?: string): SessionEntry[];
@@ -79,12 +82,15 @@ export async function readSavedSession(file: string, signal?: AbortSignal): Prom
   if (!isHeader(header)) throw new Error(`${file} is not a Pi session: it does not start with a session header.`);
   const hadIds = (header.version ?? 1) >= 2;
   migrateSessionEntries(lines);
-  const entries = lines.filter((line): line is SessionEntry => line.type !== "session" && typeof line.id === "string");
-  if (!hadIds) giveStableIds(header.id, entries);
+  const saved = lines.filter((line): line is SessionEntry => line.type !== "session" && typeof line.id === "string");
+  if (!hadIds) giveStableIds(header.id, saved);
+  const forgetting = forgettingOf(saved);
+  const entries = forgetting.scrub(saved);
   const byId = new Map(entries.map((entry) => [entry.id, entry]));
   return {
     header,
     entries,
+    forgottenAtMs: forgetting.atMs,
     entry: (id) => byId.get(id),
     branch: (leafId = entries.at(-1)?.id) => branchOf(byId, leafId),
   };

@@ -6,6 +6,7 @@ import {
   cachedResponses,
   cacheResponse,
   counts,
+  forget,
   missingSessions,
   prune,
   type SessionRef,
@@ -46,6 +47,10 @@ const operations = {
   counts: forStore(counts),
   missingSessions: forStore(missingSessions),
   prune: forStore(prune),
+  async forget(texts: readonly string[]): Promise<void> {
+    if (memory) forget(memory, texts);
+    await forStore(forget)(texts);
+  },
   cachedResponses: forStore(cachedResponses),
   cacheResponse: forSession(cacheResponse),
   saveNotes: forSession(saveNotes),

@@ -30,14 +30,21 @@ interface Needs {
 
 export function toolCalls({ journal, preferences, offers, factsOf, store, sources }: Needs): ToolCalls {
   const project = new ProjectSessions(journal.translators());
+  /** Other sessions and agents may hold what this one has forgotten. */
+  const scrubbed = async (call: Call, result: Promise<AgentToolResult<unknown>>): Promise<AgentToolResult<unknown>> => {
+    const { content, structuredContent, ...rest } = await result;
+    return { ...rest, ...journal.read(call.ctx).forgetting.scrub({ content, structuredContent }) };
+  };
   return {
     parseManage: parseManageRequest,
     parseNotes: (raw) => parseNotesRequest(preferences.settings, raw) ?? {},
     parseHistory: (raw) => parseHistoryRequest(preferences.settings, raw) ?? {},
     parseRole,
     manage: (raw, call) => callManageContext({ journal, factsOf }, raw, call),
-    notes: (raw, call) => callNotes({ journal, factsOf, sources, project }, preferences.settings, raw, call),
-    history: (raw, call) => callHistory({ journal, store, sources, project }, preferences.settings, raw, call),
+    notes: (raw, call) =>
+      scrubbed(call, callNotes({ journal, factsOf, sources, project }, preferences.settings, raw, call)),
+    history: (raw, call) =>
+      scrubbed(call, callHistory({ journal, store, sources, project }, preferences.settings, raw, call)),
     newContext: async (raw, { ctx }) => requestWindow({ journal, factsOf, offers }, preferences.settings, raw, ctx),
     remaining: async (_raw, { ctx }) => reportRemaining(journal.read(ctx), factsOf(ctx), ctx),
   };

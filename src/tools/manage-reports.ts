@@ -86,6 +86,12 @@ function sentencesOf(action: ChangeAction, { event, selection, changed }: Change
       `The selection was extended from ${selection.asked} to ${closed} messages, to keep tool calls paired with their results.`,
     action === "summarize" && closed > messagesIn(changed) && "Hidden and removed messages were left out, and stay so.",
     growth !== 0 && `The context ${growth < 0 ? "shrinks" : "grows"} by about ${count(Math.abs(growth), "token")}.`,
+    event.by === "user" &&
+      event.type === "hidden" &&
+      "The agent can still read them through history; /ledger remove prevents that.",
+    event.by === "user" &&
+      event.type === "removed" &&
+      "The agent cannot read them through history either. Only your /ledger reset undoes it.",
     (event.type === "summarized" || event.type === "folded") && `To undo: restore ${event.id}.`,
   ];
 }

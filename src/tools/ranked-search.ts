@@ -4,8 +4,8 @@ import {
   describeItem,
   excerptRow,
   type HistoryPage,
-  historyMessage,
   pageOf,
+  recallableMessage,
   searchItems,
   windowSpan,
   withArchives,
@@ -67,7 +67,7 @@ async function rankedPage(store: Store, ledger: Ledger, request: Search, call: C
     if (call.signal?.aborted) return;
     call.progress(`Indexing earlier messages: ${formatNumber(indexed)} of ${formatNumber(total)}`);
   });
-  const messages = positions.map((position) => historyMessage(history, position) as AgentMessage);
+  const messages = positions.map((position) => recallableMessage(history, position) as AgentMessage);
   const spans = messages.length > 0 ? await index.locate(messages.map(textOf), request.query) : [];
   const rows = spans.map((span, hit) => hitRow(history, positions[hit] as number, messages[hit] as AgentMessage, span));
   return pageOf(rows, request);

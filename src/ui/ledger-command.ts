@@ -9,6 +9,7 @@ import { clip, messageOf, shortTokens, unquoted } from "../projections/text.ts";
 import { type ManageRequest, parseManageRequest } from "../tools/manage-context.ts";
 import { act, forUser, isRenumbered, markListed, type Outcome } from "./actions.ts";
 import { numbersWidth, overviewOf, rowFor } from "./context-facts.ts";
+import { forgetCommand } from "./forget-command.ts";
 import { listingText, savingsText, withLoader } from "./inquiry-commands.ts";
 import { settingCommand } from "./notes-command.ts";
 import { rivalWarnings } from "./notes-facts.ts";
@@ -38,10 +39,13 @@ const LOOKING = [
   ["list [COUNT]", "the agent's own listing"],
   ["stats", "the agent's own figures"],
 ];
-const CHANGING = Object.values(RULE_WORDS).map((words) => [
-  `${words.action} ${"takes" in words ? words.takes : "RANGE"}`,
-  words.about,
-]);
+const CHANGING = [
+  ...Object.values(RULE_WORDS).map((words) => [
+    `${words.action} ${"takes" in words ? words.takes : "RANGE"}`,
+    words.about,
+  ]),
+  ["forget [TEXT]", "keep a pasted key from the model, for good"],
+];
 const HELP = [
   ...[...LOOKING, ...CHANGING].map(([usage = "", about]) => `/ledger ${usage.padEnd(20)}  ${about}`),
   "A RANGE is 3, 3-10, 3-10,14 or all.",
@@ -124,6 +128,7 @@ async function manage(ui: Ui, ctx: ExtensionContext, request: ManageRequest): Pr
 
 export async function ledgerCommand(ui: Ui, ctx: ExtensionContext, word: string, rest: string): Promise<Outcome> {
   const action = word.toLowerCase();
+  if (action === "forget") return forgetCommand(ui, ctx, rest);
   const ledger = ui.journal.read(ctx);
   const subject = (): string => {
     if (rest) return unquoted(rest);

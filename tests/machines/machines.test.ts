@@ -118,7 +118,7 @@ const MACHINES = {
       // Pi always gets an answer, and a compaction that we started is never taken for the user's.
       if (event.type === "compaction") {
         const own = { summary_started: "leaveToPi", rollover_started: "openWindow", checkpoint_asked: "cancel" };
-        expect(actions).toEqual([own[opening] ?? "decide"]);
+        expect(actions).toEqual([rest.includes("settled") ? "leaveToPi" : (own[opening] ?? "decide")]);
       }
       if (actions.includes("summarizeAndResume")) expect([opening, ...rest]).toEqual(["summary_wanted"]);
       if (actions.includes("endCheckpointRun")) expect(opening).toBe("checkpoint_asked");

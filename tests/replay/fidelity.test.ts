@@ -7,6 +7,9 @@ const MINUTE = 60_000;
 const work = (tag, count, tokens) => Array.from({ length: count }, (_, step) => emit(`${tag}${step}`, tokens));
 const plain = (value) => JSON.parse(JSON.stringify(value));
 
+/** A reply's usage and time only steer pi-ai, and reach no model. */
+const asSent = (message) => (message.role === "assistant" ? { ...message, usage: 0, timestamp: 0 } : message);
+
 /** Every request of the run, on any branch, against `context --at`, the timeline, the page and `check`. */
 async function expectExactReplay(pi) {
   const replies = pi.session.sessionManager.getEntries().filter((entry) => entry.message?.role === "assistant");
@@ -14,7 +17,7 @@ async function expectExactReplay(pi) {
   const contexts = new Map();
   for (const [index, { id }] of replies.entries()) {
     const context = await json("context", pi.file, "--at", id);
-    expect(context.messages, `request ${index}`).toEqual(plain(pi.requests[index].messages));
+    expect(context.messages.map(asSent), `request ${index}`).toEqual(plain(pi.requests[index].messages).map(asSent));
     contexts.set(id, context);
   }
   for (const leaf of (await json("replay", pi.file)).leaves) {

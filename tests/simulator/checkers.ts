@@ -2,10 +2,11 @@
 
 import { existsSync, readFileSync } from "node:fs";
 import { convertToLlm, parseSessionEntries } from "@earendil-works/pi-coding-agent";
-import { projectRequest } from "../../src/projections/request/project.ts";
+import { fitRequest } from "../../src/projections/request/fit.ts";
 import { Ledger } from "../../src/projections/session/ledger.ts";
 import { gateOf } from "../../src/projections/session/machines.ts";
 import { measure } from "../../src/projections/session/usage.ts";
+import { forgettingOf } from "../../src/store/forgetting.ts";
 import { blocksOf, textOf } from "../support/scripted-model.ts";
 import { extendsRequest, requestFaults, wireOf } from "../support/valid-request.ts";
 import { breaches } from "./breaches.ts";
@@ -20,18 +21,22 @@ const markersIn = (text) => text.match(/§\w+§/g) ?? [];
 const messagesOf = (branch) => branch.filter((entry) => entry.type === "message");
 const eventOf = (entry) => (entry.customType === "context-ledger" ? (entry.data ?? entry.details) : undefined);
 
+/** How a rule changes a message's mark. "private" is a removal by the user. */
+const MARKS = {
+  removed: (mark, by) => (by === "user" || mark === "private" ? "private" : "removed"),
+  hidden: (mark) => mark ?? "hidden",
+  unhidden: (mark) => (mark === "hidden" ? undefined : mark),
+  reset: (mark, by) => (mark === "private" && by !== "user" ? mark : undefined),
+};
+
 function idsTakenOut(branch) {
-  const out = new Map();
-  for (const { type, ids = [] } of branch.map(eventOf).filter(Boolean)) {
-    for (const id of ids) {
-      if (type === "removed" || (type === "hidden" && !out.has(id))) out.set(id, type);
-      if (type === "reset" || (type === "unhidden" && out.get(id) === "hidden")) out.delete(id);
-    }
-  }
-  return out;
+  const marks = new Map();
+  for (const { type, by, ids } of branch.map(eventOf).filter((event) => MARKS[event?.type]))
+    for (const id of ids) marks.set(id, MARKS[type](marks.get(id), by));
+  return new Map([...marks].filter(([, mark]) => mark));
 }
 
-function leaks({ request, branch }) {
+function leaks({ request, branch, forgotten }) {
   const out = idsTakenOut(branch);
   const messages = messagesOf(branch);
   const asked = new Set(
@@ -40,20 +45,26 @@ function leaks({ request, branch }) {
   const hidden = messages.flatMap(({ id, message }) =>
     out.has(id) ? markersIn(message.output ?? textOf(message)) : [],
   );
-  const forbidden = new Set(hidden.filter((marker) => !asked.has(marker)));
+  const forbidden = new Set([...hidden.filter((marker) => !asked.has(marker)), ...forgotten]);
   return markersIn(request.text).filter((marker) => forbidden.has(marker) || marker.startsWith("§private"));
 }
 
-function lostRequest({ request, branch }, { plainCompactions }) {
+function lostRequest({ request, branch, forgotten }, { plainCompactions }) {
   const at = branch.findLastIndex((entry) => entry.message?.role === "user");
   const [marker] = markersIn(textOf(branch[at]?.message ?? {}));
-  if (!marker || request.text.includes(marker)) return [];
+  if (!marker || forgotten.includes(marker) || request.text.includes(marker)) return [];
   // For a model without notes, compaction is Pi's alone, and Pi may summarise the request.
   return branch.slice(at).some((entry) => plainCompactions.has(entry.id)) ? [] : [marker];
 }
 
-function unexplainedBreak({ request, branch }, previous) {
-  if (!previous || extendsRequest(previous.request, request)) return [];
+function unexplainedBreak({ request, branch, forgotten, wire }, previous) {
+  // Where turns must alternate, a prompt rides on the one before it if that got no reply.
+  const unanswered = wire && previous && { messages: previous.request.messages.slice(0, -1) };
+  const rides =
+    unanswered &&
+    request.messages[unanswered.messages.length]?.content.length > previous.request.messages.at(-1).content.length;
+  if (rides && extendsRequest(unanswered, request)) return [];
+  if (previous?.forgotten.length !== forgotten.length || extendsRequest(previous.request, request)) return [];
   const from = branch.findIndex((entry) => entry.id === previous.branch.at(-1).id);
   const explains = (entry) =>
     ["compaction", "model_change"].includes(entry.type) || REWRITES.test(eventOf(entry)?.type);
@@ -70,7 +81,8 @@ function savedEntries(pi) {
 function replayOf(pi, saved, liveBranch) {
   const branch = [];
   for (let entry = saved.get(liveBranch.at(-1)?.id); entry; entry = saved.get(entry.parentId)) branch.push(entry);
-  return new Ledger(pi.session.sessionId).advance(branch.reverse());
+  const forgetting = forgettingOf([...saved.values()]);
+  return new Ledger(pi.session.sessionId, [], forgetting).advance(branch.reverse());
 }
 
 /** Calls one of our tools as Pi would, but leaves no call in the transcript. */
@@ -99,6 +111,7 @@ async function lostNotes(pi) {
 
 async function unreadable(pi, step) {
   const originals = messagesOf(pi.branch).filter(({ message }) => ["user", "toolResult"].includes(message.role));
+  const out = idsTakenOut(pi.branch);
   const faults = [];
   // A third of them at each step, so that every one is read many times in a run.
   for (const { id, message } of originals.filter((_entry, index) => (index + step) % 3 === 0)) {
@@ -108,19 +121,27 @@ async function unreadable(pi, step) {
       content += item?.content;
       offset_chars = item?.next_offset_chars;
     }
-    if (
-      content !==
-      blocksOf(message)
-        .map((block) => block.text ?? "[image]")
-        .join("\n")
-    )
-      faults.push(id);
+    const whole = blocksOf(message)
+      .map((block) => block.text ?? "[image]")
+      .join("\n");
+    const scrubbed = pi.forgotten.reduce((text, marker) => text.replaceAll(marker, "[forgotten]"), whole);
+    // A preview may hold a piece of a forgotten marker, which goes too.
+    const isExact = pi.forgotten.length === 0 || !whole.includes("…");
+    if (out.get(id) === "private" ? content !== "undefined" : isExact && content !== scrubbed) faults.push(id);
   }
   return faults;
 }
 
 function differentRequest(pi, saved, { request, branch }) {
-  const replayed = convertToLlm(projectRequest(replayOf(pi, saved, branch).view));
+  const { api, provider } = pi.model(request.model);
+  const target = {
+    api,
+    provider,
+    id: request.model,
+    mergesSystem: true,
+    asUserTurn: (message) => convertToLlm([message])[0],
+  };
+  const replayed = convertToLlm(fitRequest(replayOf(pi, saved, branch), target));
   return replayed.map(wireOf).join() === request.messages.map(wireOf).join() ? [] : ["the request differs"];
 }
 

@@ -5,7 +5,7 @@ import { textOf } from "../support/scripted-model.ts";
 import { checkStep, PLAIN_MODEL } from "./checkers.ts";
 import { PERFORM, settingsArbitrary, stepArbitrary } from "./steps.ts";
 
-const NEEDS_A_SESSION = new Set(["tree", "fork", "restart"]);
+const NEEDS_A_SESSION = new Set(["tree", "fork", "restart", "forget"]);
 
 /** `memory` is the model: what the checkers and the preconditions remember between steps. */
 function commandFor(step) {
@@ -62,8 +62,9 @@ async function runOne(settings, commands, { packageRoot, model, extensions, tall
     roles: [{ id: "other", description: "Other work", provider: "scripted", model: "m2", reasoning: "low" }],
     piSettings: { retry: { enabled: true, maxRetries: 1, baseDelayMs: 0 } },
     after: [...extensions, observer],
-    onRequest: (request) => memory.sent.push(sentOf(request, pi, memory.given)),
+    onRequest: (request) => memory.sent.push({ ...sentOf(request, pi, memory.given), forgotten: [...pi.forgotten] }),
   });
+  pi.forgotten = [];
   try {
     await fc.asyncModelRun(() => ({ model: memory, real: pi }), commands);
     tally.steps += memory.steps;

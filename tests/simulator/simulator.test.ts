@@ -26,6 +26,7 @@ test.each([
   ["validity", "projections/request/project.ts", "return repair(managed);", "return managed;"],
   ["privacy", "host/compactions.ts", "filterCompaction(this.#journal.read(ctx), event);", ""],
   ["task", "projections/record/said.ts", 'return [quoteForm("request", marked, LABELS[request.from])];', "return [];"],
+  ["privacy", "host/projection-hooks.ts", "journal.read(ctx).forgetting.scrub(given)", "given"],
   ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
   [
     "prefix",

@@ -70,6 +70,7 @@ export const stepArbitrary = weighted(
     }),
   ],
   [2, shape("command", rule)],
+  [1, shape("forget", { at: fc.nat() })],
   [1, shape("bash", { secret: fc.boolean() })],
   [1, shape("model", { id: fc.constantFrom("m1", "m2", PLAIN_MODEL) })],
   [2, shape("idle", { minutes: fc.constantFrom(1, 6, 30) })],
@@ -171,6 +172,12 @@ export const PERFORM = {
   },
   compact: (pi, each) => pi.compact(each.instructions ? "keep the ids" : undefined, ...script(pi, each)),
   command: (pi, each) => pi.command(`/ledger ${each.action} ${rangeOf(each)}`),
+  async forget(pi, { at }) {
+    const markers = JSON.stringify(pi.branch).match(/§(prompt|output|said|thought|reply)\d+§/g) ?? [];
+    if (markers.length === 0) return;
+    await pi.command(`/ledger forget --yes ${pick(markers, at)}`);
+    pi.forgotten.push(pick(markers, at));
+  },
   bash: (pi, { secret }) =>
     pi.session.recordBashResult(
       "cat file",

@@ -15,7 +15,9 @@ function ledgerOf(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionC
   const live = ctx && peer.journal.read(ctx);
   const last = entries.at(-1)?.id;
   const isLive = live && (last === live.branch.entries.at(-1)?.id || projected.get(entries) === live);
-  return isLive ? live : new Ledger(live?.sessionId ?? "", peer.journal.translators()).advance(entries);
+  return isLive
+    ? live
+    : new Ledger(live?.sessionId ?? "", peer.journal.translators(), live?.forgetting).advance(entries);
 }
 
 export function projectBranch(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): SessionEntry[] {
@@ -43,7 +45,7 @@ export function ownerFor(peer: Peer, current: ExtensionContext | undefined): obj
     },
     projectMessages(messages: readonly AgentMessage[], entries?: readonly SessionEntry[]) {
       const ledger = entries ? ledgerOf(peer, entries, current) : current && peer.journal.read(current);
-      return ledger ? projectRequest(ledger.view, messages) : messages;
+      return ledger ? projectRequest(ledger.view, ledger.forgetting.scrub(messages)) : messages;
     },
     projectBranch: (entries: readonly SessionEntry[]) => projectBranch(peer, entries, current),
     canBind: (ctx: ExtensionContext, entries?: readonly SessionEntry[]) =>

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Branch } from "../../projections/session/branch.ts";
 import { cutMessage } from "../../projections/session/transcript.ts";
+import { asSaved } from "../../store/forgetting.ts";
 
 /** What pi-context-manager hashes, by the number of hex digits that it keeps: 32 from 1.1.0, and 16 before. */
 const HASHED_TEXT: Record<number, (message: AgentMessage) => string> = {
@@ -50,7 +51,7 @@ export class Fingerprints {
     const add = (position: number, message = branch.messageAt(position)): void => {
       if (!message) return;
       const fingerprint = createHash("sha256")
-        .update(hashedText(asTheHostHeldIt(message, branch.entries[position])))
+        .update(hashedText(asTheHostHeldIt(asSaved(message), branch.entries[position])))
         .digest("hex")
         .slice(0, digits);
       const id = branch.idAt(position);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import { Ledger } from "../../projections/session/ledger.ts";
+import { forgettingOf } from "../../store/forgetting.ts";
 import type {
   AgentBinding,
   AgentIdentity,
@@ -136,7 +137,10 @@ function attachmentMethods(
       exportNotes(peer.journal.read(ctx).state.notes, requireIdentity(peer, ctx).agentName),
     validateAttachmentNotes: (notes, identity) => void checkAttachedNotes(notes, identity),
     parseAttachmentNotes: (entries, { threadId, agentName }) =>
-      exportNotes(new Ledger(threadId, savedFormatTranslators()).advance(entries).state.notes, agentName),
+      exportNotes(
+        new Ledger(threadId, savedFormatTranslators(), forgettingOf(entries)).advance(entries).state.notes,
+        agentName,
+      ),
     readAttachmentNotes: (snapshot, params) => sharedResult({ value: querySnapshot(snapshot, params) }),
     async verifyAttachmentAccess(ctx, notes) {
       requireIdentity(peer, ctx);

@@ -67,6 +67,7 @@ const WORDS: { [Type in Exclude<EventType, RuleEvent["type"]>]: (event: EventOf<
     because: "the request would not have fitted",
     hint: "The agent can read the originals through history.",
   }),
+  forgotten: () => ({ line: "You had some text forgotten", hint: "It reads as [forgotten] from now on." }),
   altered: ({ changes }) => quiet(`Another extension changed or withdrew ${count(changes.length, "message")}`),
   refused: ({ cause }) => ({ line: `The provider refused ${REFUSALS[cause]}: mended and sent again` }),
   observed: () => quiet("A fact about tool work was noted, which the messages do not show"),

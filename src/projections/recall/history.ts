@@ -46,7 +46,11 @@ export function withArchives(ledger: Ledger): Ledger {
   if (archives.length === 0) return ledger;
   let known = merged.get(ledger);
   if (known?.archives !== archives.length) {
-    known = { whole: new Ledger(ledger.sessionId, translators), archives: archives.length, entries: 0 };
+    known = {
+      whole: new Ledger(ledger.sessionId, translators, ledger.forgetting),
+      archives: archives.length,
+      entries: 0,
+    };
     merged.set(ledger, known);
   }
   const { whole, entries: from } = known;
@@ -65,6 +69,14 @@ export function historyMessage({ branch }: Ledger, position: number): AgentMessa
   const message = entry?.type === "branch_summary" ? undefined : branch.originalAt(position);
   if (message?.role === "custom" && branch.historyRoles.get(branch.idAt(position)) === "none") return undefined;
   return message && !isPrivate(message) ? message : undefined;
+}
+
+/** The agent's history also lacks what the user removed. */
+export function recallableMessage(ledger: Ledger, position: number): AgentMessage | undefined {
+  const { removedByUser } = ledger.state.rules;
+  return removedByUser.size > 0 && removedByUser.has(ledger.branch.idAt(position))
+    ? undefined
+    : historyMessage(ledger, position);
 }
 
 function roleOf({ branch }: Ledger, position: number, message: AgentMessage): string {
@@ -133,7 +145,7 @@ function page(
   let seen = 0;
   for (let step = 0; step < to - from && rows.length <= filter.limit; step++) {
     const position = filter.recent_first ? to - 1 - step : from + step;
-    const message = historyMessage(ledger, position);
+    const message = recallableMessage(ledger, position);
     if (!message || !passes(message, roleOf(ledger, position, message), filter)) continue;
     if (!matches(message) || seen++ < skipped) continue;
     rows.push(rowOf(position, message));
@@ -147,7 +159,7 @@ export function listWindows(source: Ledger, query: { limit: number; recent_first
     const to = ledger.windows[index + 1]?.position ?? ledger.branch.entries.length;
     let items = 0;
     for (let position = from; position < to; position++) {
-      if ((historyMessage(ledger, position)?.role ?? "system") !== "system") items++;
+      if ((recallableMessage(ledger, position)?.role ?? "system") !== "system") items++;
     }
     return items > 0 ? [{ window_id: id, item_count: items }] : [];
   });
@@ -239,7 +251,7 @@ export function readItem(
 ): { item: object | null; images: ImageContent[] } {
   const ledger = withArchives(source);
   const position = ledger.branch.positionOf(query.item_id) ?? -1;
-  const message = historyMessage(ledger, position);
+  const message = recallableMessage(ledger, position);
   if (!message) return { item: null, images: [] };
   const content = contentOf(message);
   const start = characterStart(content, query.offset_chars ?? 0);

@@ -37,7 +37,8 @@ function fileUsesOf({ branch }: Ledger, item: Item): [keyof FileOps, string][] {
 
 /** A path leaves the lists when only calls that are out of the context touched it. A fold's log still names its files. */
 function managedFileOps(ledger: Ledger, fileOps: FileOps, items: readonly (Item | undefined)[]): FileOps {
-  const managed = { read: new Set(fileOps.read), written: new Set(fileOps.written), edited: new Set(fileOps.edited) };
+  const copy = (paths: Set<string>): Set<string> => new Set(ledger.forgetting.scrub([...paths]));
+  const managed = { read: copy(fileOps.read), written: copy(fileOps.written), edited: copy(fileOps.edited) };
   const visible = ({ unit }: Item): boolean => !!unit && (ledger.view.fates.get(unit)?.kind ?? "folded") === "folded";
   const { true: shown = [], false: out = [] } = Object.groupBy(
     items.filter((item) => item !== undefined),
@@ -61,13 +62,12 @@ export function managedCompactionInput(ledger: Ledger, input: CompactionInput): 
   const headIsOut = !!head?.unit && fates.has(head.unit);
   if (head && headIsOut) project(head.message, head, managed[0]);
   let index = 0;
-  for (const [bucket, into] of managed.entries()) {
-    for (const message of buckets[bucket] ?? []) {
-      const item = matched[index++];
-      // Pi reads its entries, which hold what other extensions keep out of the requests.
-      if (item?.tokens !== 0) project(item?.message ?? message, item, into);
-    }
-  }
+  const add = (message: AgentMessage, into: AgentMessage[]): void => {
+    const item = matched[index++];
+    // Pi reads its entries, which hold what other extensions keep out of the requests.
+    if (item?.tokens !== 0) project(item?.message ?? message, item, into);
+  };
+  for (const [bucket, into] of managed.entries()) for (const message of buckets[bucket] ?? []) add(message, into);
   const oldSummary = transcript.held.find((item) => item.message.role === "compactionSummary");
   return {
     previousSummary: headIsOut ? undefined : (transcript.cut?.text ?? input.previousSummary),

@@ -1,10 +1,12 @@
 // Newer Claude models tie each thinking block to everything before it, and refuse one whose past has changed.
+
 import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
 import { isRuleEvent } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { blocksOf } from "../session/messages.ts";
+import type { Item } from "../session/transcript.ts";
 
 const CLAUDE = /(fable|opus|sonnet|haiku)[-_. ]?(\d{1,2})(?:[-_.](\d{1,2}))?(?!\d)/i;
 
@@ -82,20 +84,23 @@ function withoutThinking(reply: AssistantMessage): AssistantMessage {
   return { ...reply, content } as AssistantMessage;
 }
 
-/** Gives the function that takes the thinking out of the reply at a position, if an edit since then has unbound it. */
-export function unbinder(
-  ledger: Ledger,
-  mergesSystem: boolean,
-): (message: AgentMessage, position: number) => AgentMessage {
+/** Gives the function that takes the thinking out of a reply, if an edit since then has unbound it. */
+export function unbinder(ledger: Ledger, mergesSystem: boolean): (message: AgentMessage, item: Item) => AgentMessage {
   const binds = new Map<string, boolean>();
   let edits: Edit[] | undefined;
-  return (message, position) => {
+  return (message, { position }) => {
     if (message.role !== "assistant") return message;
     const { provider, model } = message;
+    // OpenAI refuses a call without the reasoning that led to it, unless pi-ai takes it for another model's.
+    if ("lostThinking" in message && message.api.endsWith("responses")) return { ...message, model: `${model} before` };
     if (!binds.has(model)) binds.set(model, bindsThinking(String(model)));
     const { quirks } = ledger.state;
     if (!binds.get(model) && !(quirks.size > 0 && quirks.get(`${provider}/${model}`)?.thinking)) return message;
     edits ??= editsOf(ledger, mergesSystem);
-    return edits.some(({ at, from }) => from <= position && position < at) ? withoutThinking(message) : message;
+    // Text that was forgotten since may have stood anywhere before the reply.
+    return message.timestamp <= ledger.forgetting.atMs ||
+      edits.some(({ at, from }) => from <= position && position < at)
+      ? withoutThinking(message)
+      : message;
   };
 }

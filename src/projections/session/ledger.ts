@@ -6,23 +6,35 @@ import { Branch, type Translator } from "./branch.ts";
 import { buildTranscript, extendTranscript, type Transcript } from "./transcript.ts";
 import { buildView, type View } from "./view.ts";
 
+/** What the user has had forgotten, on any branch of the session's file. */
+export interface Forgetting {
+  /** When they last did. */
+  atMs: number;
+  /** The value with a marker in place of that text. */
+  scrub<Value>(value: Value): Value;
+}
+
+export const NOTHING_FORGOTTEN: Forgetting = { atMs: -1, scrub: (value) => value };
+
 /** Everything that follows from one branch. Live Pi and replay both feed it entries and read the same answers. */
 export class Ledger {
   readonly branch: Branch;
   readonly sessionId: string;
+  readonly forgetting: Forgetting;
   state: State = initialState();
   #view: View | undefined;
   #transcriptEnd = 0;
 
-  constructor(sessionId: string, translators: readonly Translator[] = []) {
+  constructor(sessionId: string, translators: readonly Translator[] = [], forgetting = NOTHING_FORGOTTEN) {
     this.branch = new Branch(translators);
     this.sessionId = sessionId;
+    this.forgetting = forgetting;
   }
 
   /** Takes the next entries of the branch. */
   advance(entries: readonly SessionEntry[]): this {
     const known = this.branch.events.length;
-    for (const entry of entries) this.branch.add(entry);
+    for (const entry of entries) this.branch.add(this.forgetting.scrub(entry));
     const batch = this.branch.events.slice(known);
     if (batch.length > 0) this.state = known === 0 ? replay(batch) : reduce(this.state, batch);
     return this;

@@ -56,7 +56,10 @@ function measureAfresh(ledger: Ledger): Usage {
   const { view, branch } = ledger;
   const estimate = managedTokens(view);
   const reply = lastReply(ledger);
-  const fresh = !!reply && branch.eventsAfter(reply.position).every(({ event }) => growthOf(event) === 0);
+  const fresh =
+    !!reply &&
+    reply.message.timestamp > ledger.forgetting.atMs &&
+    branch.eventsAfter(reply.position).every(({ event }) => growthOf(event) === 0);
 
   const { held, cut } = view.transcript;
   const index = held.findLastIndex((item) => reportedTokens(item.message) > 0);

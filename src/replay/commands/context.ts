@@ -1,6 +1,6 @@
 import { convertToLlm } from "@earendil-works/pi-coding-agent";
-import type { AgentMessage } from "../../events/pi-types.ts";
-import { projectRequest } from "../../projections/request/project.ts";
+import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
+import { fitRequest } from "../../projections/request/fit.ts";
 import { count, formatNumber, sum } from "../../projections/text.ts";
 import type { Run } from "../command.ts";
 import { isFiller } from "../requests.ts";
@@ -13,8 +13,15 @@ export const run: Run = async ([file], { at }) => {
   const entries = branchOf(session, at);
   const id = entries.at(-1)?.id;
   const isRequest = at !== undefined && isReply(entries.at(-1));
-  const { view } = ledgerAt(session, isRequest ? entries.slice(0, requestEnd(entries, entries.length - 1)) : entries);
-  const managed = projectRequest(view);
+  const ledger = ledgerAt(session, isRequest ? entries.slice(0, requestEnd(entries, entries.length - 1)) : entries);
+  const { view } = ledger;
+  const {
+    api = "",
+    provider = "",
+    model = "",
+  } = (entries.findLast(isReply)?.message ?? {}) as Partial<AssistantMessage>;
+  const asUserTurn = (message: AgentMessage): AgentMessage => convertToLlm([message])[0] ?? message;
+  const managed = fitRequest(ledger, { api, provider, id: model, mergesSystem: true, asUserTurn });
   // Between requests the next prompt ends the list, so no closing line is needed.
   if (!isRequest && isFiller(managed.at(-1))) managed.pop();
   const sent = managed.filter((message) => convertToLlm([message]).length > 0);
