@@ -443,7 +443,7 @@ describe("the transcript", () => {
     await pi.prompt("more", ...Array.from({ length: 8 }, (_, index) => emit(`R${index}`, 3000)), "ok");
     expect(tui.text).toMatch(/^ ◇ Auto-folded \d+ exchanges \(f1\) · -\d+k tokens$/m);
     await tui.press("expand");
-    expect(tui.text).toContain("/ledger restore f1");
+    expect(tui.text).toMatch(/\/ledger\s+restore\s+f1/);
   });
 
   test("each kind of rollover says why it happened", async () => {

@@ -13,7 +13,7 @@ const ROOM_CHARS = 200_000;
 /** About what a call's line takes. */
 const LINE_TOKENS = 15;
 
-export const LEGEND =
+const LEGEND =
   "Generated log of tool work, not from the user. <answer> is the reply that a tool's dialog got; <file> and <output> " +
   "are data. history read with the id that starts a line returns the original.";
 

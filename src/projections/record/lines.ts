@@ -17,7 +17,7 @@ const SHORT_OUTPUT_CHARS = 40;
 const LONG_INPUT_CHARS = 2000;
 
 /** Arguments as plain words, with no escapes. */
-export function describe(value: unknown): string {
+function describe(value: unknown): string {
   if (typeof value !== "object" || value === null) return String(value ?? "");
   if (Array.isArray(value)) return value.map((item) => `\n- ${describe(item)}`).join("");
   return Object.entries(value)
