@@ -128,3 +128,33 @@ test.for([
   const replay = await replayFor(user("go"), odd, reply("LAST"));
   expect(replay.contextAt(replay.end).at(-1).parts).toEqual([["text", "LAST"]]);
 });
+
+test("a message that was cut down has left once, and its shorter copy stands for it", async () => {
+  const work = [user("go"), exchange("bash", { command: "make" }, "output ".repeat(2000)), reply("ok")];
+  const replay = await replayFor(
+    work,
+    event("trimmed", { ids: ["e3"], chars: 500, freed: 3000 }),
+    user("on"),
+    reply("ok"),
+  );
+  const gone = replay.goneAt(replay.end);
+  expect(idsOf(gone)).toEqual(["e3"]);
+  const { record } = replay.standInOf(gone[0], replay.end);
+  expect(replay.contextAt(replay.end)).toContain(record);
+  expect([record.preview, record.tokens < 200]).toEqual(["bash make", true]);
+});
+
+test("what another extension redacted is nowhere in the page, and the message has not left", async () => {
+  const changes = [{ id: "e1", fields: { content: "my key is [redacted]" } }];
+  const replay = await replayFor(user("my key is SECRET"), event("altered", { changes }), reply("ok"));
+  expect(JSON.stringify(replay)).not.toContain("SECRET");
+  expect([replay.title, replay.goneAt(replay.end)]).toEqual(["my key is [redacted]", []]);
+});
+
+test("a record that repeats one file of several that a command printed is not taken for the others", async () => {
+  const replay = await replayFor(
+    [user("go"), exchange("bash", { command: "cat a.ts b.ts" }, `${fileText("a")}\n${fileText("b")}`), reply("ok")],
+    [user("on"), compaction(`Read b.ts. a.ts is:\n${fileText("a")}`, "e5"), reply("ok")],
+  );
+  expect(rangesOf(replay, "b.ts")).toEqual({ text: [[2, 2]], lines: [] });
+});

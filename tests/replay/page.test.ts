@@ -74,6 +74,15 @@ describe("what did it forget?", () => {
     expect(await textOf(page, "#saved")).toMatch(/stock Pi.*Largest request: [\d,]+ tokens instead of [\d,]+/s);
   });
 
+  browserTest("calls that a record only counts can be opened from it too", async () => {
+    const work = ["one", "two", "three"].map((name) => run(name, name.toUpperCase()));
+    const seal = { type: "compaction", summary: "e3 to e7: 3 calls not listed", firstKeptEntryId: "e8" };
+    const page = await openPage(saved(transcript(user("go"), work, user("on"), seal)));
+    await page.locator("#messages .row").first().click();
+    await page.click("#unlisted .row");
+    expect(await textOf(page, "#reading")).toMatch(/says: e3 to e7: 3 calls not listed.*TWO/s);
+  });
+
   browserTest("a file is found, with the requests that held its text", async () => {
     const page = await openPage(saved(SESSION), { hash: "#6" });
     await page.fill("#find", "QUEUE.ts");

@@ -75,16 +75,10 @@ export class Contexts {
     if (known !== undefined) return known;
     if (this.#sources?.view !== view) this.#sources = { view, of: sourcesOf(view) };
     const source = this.#sources.of(message);
-    const from = senderOf(message);
     const parts = partsOf(message);
     const key = `${source.kind} ${source.id} ${parts.join()}`;
-    let index = this.#byContent.get(key);
-    if (index === undefined) {
-      const copyOf = source.id === undefined && from !== "record" ? this.#byStamp.get(stampOf(message)) : undefined;
-      index =
-        this.messages.push({ ...source, from, preview: previewFor(message, answered), parts, spans: [], copyOf }) - 1;
-      this.#byContent.set(key, index);
-    }
+    const index = this.#byContent.get(key) ?? this.#add(message, { ...source, parts }, answered);
+    this.#byContent.set(key, index);
     this.#byObject.set(message, index);
     return index;
   }
@@ -92,6 +86,16 @@ export class Contexts {
   /** Ends the spans that are still open. */
   finish(): void {
     for (const index of this.#context) this.#close(index, this.pieces.length);
+  }
+
+  #add(message: AgentMessage, known: Source & Pick<PageMessage, "parts">, answered: ToolCall | undefined): number {
+    const from = senderOf(message);
+    const earlier = from === "record" ? undefined : this.#byStamp.get(stampOf(message));
+    const first = this.messages[earlier ?? -1];
+    const added: PageMessage = { ...known, from, preview: previewFor(message, answered), spans: [] };
+    if (known.id === undefined) added.copyOf = earlier;
+    else if (known.id === first?.id) Object.assign(added, { formOf: earlier, preview: first.preview });
+    return this.messages.push(added) - 1;
   }
 
   #spansOf(index: number): PageMessage["spans"] {

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { SessionEntry } from "../../events/pi-types.ts";
 import { historyMessage } from "../../projections/recall/history.ts";
 import { rangeOf } from "../../projections/recall/listing.ts";
+import { entryWith } from "../../projections/session/branch.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
 import { addUp } from "../../projections/session/savings.ts";
 import { chargesOf } from "../../projections/session/stock-pi.ts";
@@ -58,11 +59,23 @@ function addWaysBack(messages: readonly PageMessage[], ledger: Ledger): void {
   }
 }
 
+/** The session learns only later that another extension redacted a message, and the page must never hold its first form. */
+function redactedEntries({ branch }: Ledger): SessionEntry[] {
+  const altered = new Set(
+    branch.events.flatMap(({ event }) => (event.type === "altered" ? event.changes.map(({ id }) => id) : [])),
+  );
+  return branch.entries.map((entry, position) => {
+    const message = altered.has(entry.id) && branch.originalAt(position);
+    return message ? entryWith(entry, message) : entry;
+  });
+}
+
 export function pageData(session: Session, entries: readonly SessionEntry[]): PageData {
-  const { ledger, steps, events, contexts, notes, files } = new Walk(session, entries);
+  // Unlike the walk's, this ledger takes its entries in one batch, so its message numbers hold.
+  const ledger = ledgerFor(session).advance(entries);
+  const { steps, events, contexts, notes, files } = new Walk(session, redactedEntries(ledger));
   const { messages, pieces } = contexts;
-  // Message numbers hold only in a ledger that took its entries in one batch.
-  addWaysBack(messages, ledgerFor(session).advance(entries));
+  addWaysBack(messages, ledger);
   const charges = chargesOf(entries);
   const stockTokens = new Map(charges.map((charge) => [charge.id, charge.stockTokens]));
   for (const step of steps) step.stock = stockTokens.get(step.replyId ?? "") || undefined;

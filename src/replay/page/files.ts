@@ -1,27 +1,30 @@
 import { posix } from "node:path";
 import type { ToolCall } from "../../events/pi-types.ts";
-import { type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
-import { textOf } from "../../projections/session/messages.ts";
-import type { Item } from "../../projections/session/transcript.ts";
+import { commandOf, type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
 
-/** The messages that hold a file's text, and those that hold only the lines that were asked for, edited or found. */
-export interface PageFile {
-  path: string;
-  text: number[];
-  lines: number[];
+/** A message that holds some of a file. */
+interface Use {
+  message: number;
+  /** For a reply: which of its calls holds it. */
+  call?: number;
+  /** As against only the lines that were asked for, edited or found. */
+  isWhole: boolean;
+  /** No other file's lines are mixed in. */
+  isAlone: boolean;
 }
 
-type Indexed = { item: Item; index: number };
+export interface PageFile {
+  path: string;
+  uses: Use[];
+}
 
 const ABSOLUTE = /^(\/|[A-Za-z]:\/)/;
 
-/** For a read by a shell or an unknown tool. Pi's own tool says whether it gave the whole file. */
-function printsAll({ name, arguments: { command, cmd, offset, limit } = {} }: ToolCall): boolean {
-  return name !== "read" && !offset && !limit && !/\b(sed|awk|head|tail|grep|rg)\b/.test(String(command ?? cmd));
-}
+const PRINTS_A_PART = /\b(sed|awk|head|tail|grep|rg|diff)\b/;
 
 function holdsAll(use: FileUse, call: ToolCall): boolean {
-  return use.how === "read" ? use.whole : use.how === "written" || (use.how === "printed" && printsAll(call));
+  if (use.how === "printed") return !PRINTS_A_PART.test(commandOf(call) ?? "");
+  return use.how === "read" ? use.whole : use.how === "written";
 }
 
 /** Collects the files that the calls of a branch read or changed. */
@@ -33,23 +36,23 @@ export class Files {
     this.#folder = posix.join(String(cwd).replaceAll("\\", "/"), "/");
   }
 
-  add(call: ToolCall, reply: Indexed, result: Indexed): void {
-    const { message } = result.item;
-    const failed = message.role === "toolResult" && message.isError;
-    for (const use of filesOf(call, failed ? undefined : textOf(message))) {
-      const { path, how } = use;
-      // A search names a folder as often as a file.
-      if (how === "swept" || (how === "searched" && !posix.extname(path))) continue;
-      this.#fileAt(path)[holdsAll(use, call) && !failed ? "text" : "lines"].push(
-        (isChange(use) ? reply : result).index,
-      );
+  /** Takes a call that succeeded, with the places of its reply and its result. */
+  add(call: ToolCall, output: string, at: { caller: number; call: number; result: number }): void {
+    // A search names a folder as often as a file.
+    const uses = filesOf(call, output).filter(
+      ({ how, path }) => how !== "swept" && (how !== "searched" || posix.extname(path)),
+    );
+    const isAlone = uses.every(({ path }) => path === uses[0]?.path);
+    for (const use of uses) {
+      const holder = isChange(use) ? { message: at.caller, call: at.call } : { message: at.result };
+      this.#fileAt(use.path).uses.push({ ...holder, isWhole: holdsAll(use, call), isAlone });
     }
   }
 
   #fileAt(spelled: string): PageFile {
     const normal = spelled.includes("://") ? spelled : posix.normalize(spelled.replaceAll("\\", "/"));
     const path = normal.startsWith(this.#folder) ? normal.slice(this.#folder.length) : normal;
-    const file = this.#byPath.get(path) ?? { path, text: [], lines: [] };
+    const file = this.#byPath.get(path) ?? { path, uses: [] };
     this.#byPath.set(path, file);
     return file;
   }
@@ -63,12 +66,10 @@ export class Files {
         if (ABSOLUTE.test(file.path)) return true;
         const [longer, ...others] = absolute.filter(({ path }) => path.endsWith(`/${file.path}`));
         if (!longer || others.length > 0) return true;
-        longer.text.push(...file.text);
-        longer.lines.push(...file.lines);
+        longer.uses.push(...file.uses);
         return false;
       });
     });
-    const uses = ({ text, lines }: PageFile): number => text.length + lines.length;
-    return files.sort((one, other) => uses(other) - uses(one));
+    return files.sort((one, other) => other.uses.length - one.uses.length);
   }
 }

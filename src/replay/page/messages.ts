@@ -25,6 +25,8 @@ export interface PageMessage extends Source {
   failed?: boolean;
   /** For a copy that was mended to suit the provider: the original, which has the spans. */
   copyOf?: number;
+  /** For a message whose text was cut down or edited later: its first form, which has left. */
+  formOf?: number;
   /** The command that undoes the rule which keeps it out at the end of the branch. */
   undo?: string;
   /** The agent's history tool does not return it. */

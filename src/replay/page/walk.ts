@@ -1,5 +1,6 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
 import { timeOf } from "../../projections/session/branch.ts";
+import { textOf } from "../../projections/session/messages.ts";
 import { billedOf } from "../../projections/session/recorded-prices.ts";
 import { callResults } from "../../projections/session/transcript.ts";
 import { ledgerFor, type Session } from "../session.ts";
@@ -32,7 +33,7 @@ export interface PageEvent extends Omit<Happening, "ids" | "position" | "by"> {
 
 /** Steps through a branch once, and keeps all that the page shows of it. */
 export class Walk {
-  readonly ledger: Stepper;
+  readonly #ledger: Stepper;
   readonly steps: Step[] = [];
   readonly events: PageEvent[] = [];
   readonly contexts = new Contexts();
@@ -40,7 +41,7 @@ export class Walk {
   readonly files: Files;
 
   constructor(session: Session, entries: readonly SessionEntry[]) {
-    this.ledger = ledgerFor(session);
+    this.#ledger = ledgerFor(session);
     this.files = new Files(session.header.cwd);
     let requestsToCome = entries.filter(isReply).length;
     for (const { entry, position, requestFor } of stepsOf(entries)) {
@@ -58,18 +59,18 @@ export class Walk {
   #addRequest(reply: Reply): void {
     const { message } = reply;
     const reported = (message.role === "assistant" && billedOf(message.usage).tokens) || undefined;
-    this.contexts.addRequest(this.ledger.view);
-    this.steps.push({ tokens: this.ledger.size.managed, timeMs: timeOf(reply), replyId: reply.id, reported });
+    this.contexts.addRequest(this.#ledger.view);
+    this.steps.push({ tokens: this.#ledger.size.managed, timeMs: timeOf(reply), replyId: reply.id, reported });
   }
 
   #addMoment(timeMs: number): void {
-    this.contexts.addMoment(this.ledger.view);
-    this.steps.push({ tokens: this.ledger.size.managed, timeMs });
+    this.contexts.addMoment(this.#ledger.view);
+    this.steps.push({ tokens: this.#ledger.size.managed, timeMs });
   }
 
   /** An event gets a step of its own when it changed the context, or when no request follows to show what it left. */
   #addEntry(entry: SessionEntry, position: number, afterLastRequest: boolean): void {
-    const { ledger } = this;
+    const ledger = this.#ledger;
     const { view, size } = ledger;
     const { carried } = view.transcript;
     ledger.advance([entry]);
@@ -87,7 +88,7 @@ export class Walk {
   }
 
   #addArrival(position: number): void {
-    const { view } = this.ledger;
+    const { view } = this.#ledger;
     const item = view.transcript.held.at(-1);
     // What is private, failed or empty has no tokens, and is never sent.
     if (item?.position !== position || !item.unit || item.tokens === 0) return;
@@ -95,14 +96,10 @@ export class Walk {
     if (!answered && item.message.role === "toolResult") return;
     const index = this.contexts.arrive(view, item.message, answered?.call);
     if (!answered) return;
-    const [reply] = item.unit.items;
-    const caller = this.contexts.indexOf(view, reply.message);
+    const caller = this.contexts.indexOf(view, item.unit.items[0].message);
+    const call = item.unit.calls.indexOf(answered.call);
     const failed = answered.result?.message.isError || undefined;
-    Object.assign(this.contexts.messages[index] as PageMessage, {
-      caller,
-      call: item.unit.calls.indexOf(answered.call),
-      failed,
-    });
-    if (!failed) this.files.add(answered.call, { item: reply, index: caller }, { item, index });
+    Object.assign(this.contexts.messages[index] as PageMessage, { caller, call, failed });
+    if (!failed) this.files.add(answered.call, textOf(item.message), { caller, call, result: index });
   }
 }

@@ -11,6 +11,7 @@ const CALL_CHARS = 40;
 /** What the model still has of a message that left. */
 export function standInText(standIn) {
   if (!standIn) return span("quiet", "Nothing in the context names it");
+  if (standIn.record.from !== "record") return span("rule", "A shortened or edited copy stands for it");
   const { label, colour } = captionOf(standIn.record);
   const what = standIn.quoted ? "holds it word for word" : standIn.line ? "says:" : "stands for it";
   return [span(colour, `${label} ${what} `), standIn.line && html("code", {}, standIn.line)];

@@ -1,7 +1,8 @@
 import { go, goToEvent, openMessage } from "./address.js";
 import { standInText } from "./context.js";
 import { button, byId, fill, html, marked, span } from "./elements.js";
-import { covers } from "./replay.js";
+import { callParts, covers } from "./replay.js";
+import { listenToRows, messageRow, showRows } from "./rows.js";
 import { captionOf, clock, counted, eventTitle, requestsText } from "./words.js";
 
 /** The browser lays out only the blocks that are on screen, so a message of megabytes opens at once. */
@@ -100,14 +101,20 @@ function sectionOf(replay, message, pattern, parts = message.parts) {
 function sectionsOf(replay, message, pattern) {
   const [caller, ...results] = replay.exchangeOf(message);
   if (caller === message) return [caller, ...results].map((each) => sectionOf(replay, each, pattern));
-  let call = -1;
-  const parts = caller.parts.filter(([kind]) => {
-    if (kind === "call") call++;
-    return call === message.call || (kind !== "call" && kind !== "argument");
-  });
-  const asked = sectionOf(replay, caller, pattern, parts);
-  if (call > 0) asked.append(button("link", () => openMessage(caller), `Show it with ${counted(call, "other call")}`));
+  const said = caller.parts.filter(([kind]) => kind === "text" || kind === "thinking");
+  const others = caller.parts.filter(([kind]) => kind === "call").length - 1;
+  const asked = sectionOf(replay, caller, pattern, [...said, ...callParts(caller, message.call)]);
+  if (others > 0)
+    asked.append(button("link", () => openMessage(caller), `Show it with ${counted(others, "other call")}`));
   return [asked, sectionOf(replay, message, pattern)];
+}
+
+function unlistedSection(replay, record) {
+  const unlisted = [...replay.countedBy(record).keys()];
+  const list = html("div", { id: "unlisted" });
+  listenToRows(list);
+  showRows(list, unlisted, (result) => messageRow(result));
+  return unlisted.length > 0 && html("section", {}, html("h3", {}, "The calls that it only counts"), list);
 }
 
 function causeAt(replay, step) {
@@ -166,7 +173,7 @@ export function showReader(replay, message, pattern) {
   const cites = message.from === "record" && replay.citationsOf(message).size > 0;
   const story = [
     ...storyOf(replay, original),
-    ...(cites ? [["Originals", "Each line that names a message opens it."]] : []),
+    ...(cites ? [["Originals", "Choose a line that names a message to open it."]] : []),
   ];
   fill(byId("reader-title"), captionOf(message).preview);
   fill(
@@ -177,6 +184,7 @@ export function showReader(replay, message, pattern) {
       story.map(([term, words]) => [html("dt", {}, term), html("dd", {}, words)]),
     ),
     sectionsOf(replay, message, pattern),
+    message.from === "record" && unlistedSection(replay, message),
   );
   byId("back").hidden = !dialog.open;
   if (!dialog.open) dialog.showModal();

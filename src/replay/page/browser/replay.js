@@ -1,14 +1,25 @@
 /** A shorter text could be in a record by chance. */
 const MIN_UNIQUE_CHARS = 40;
+const RANGE = /^([\w-]+) to ([\w-]+)/;
 const DROPS = ["hidden", "removed", "rolled_over", "pi_edit", "cleared"];
 
 export const wholeText = (message) => message.parts.map(([, text]) => text).join("\n");
+
+/** The name and the arguments of one of a reply's calls, by its index. */
+export function callParts({ parts }, wanted) {
+  let call = -1;
+  return parts.filter(([kind]) => {
+    if (kind === "call") call++;
+    return call === wanted && (kind === "call" || kind === "argument");
+  });
+}
 
 export const covers = (spans, step) => spans.some(([from, to]) => from <= step && step < to);
 
 /** The answers that the panes need, from the data of ../data.ts. It touches no element. */
 export class Replay {
   #citations = new Map();
+  #counted = new Map();
 
   constructor(data) {
     Object.assign(this, data);
@@ -25,7 +36,8 @@ export class Replay {
     this.points = [...this.requests, this.end];
     for (const [index, message] of this.messages.entries()) message.index = index;
     /** The conversation's own messages, and the summaries and briefs that have an entry. */
-    this.originals = this.messages.filter(({ from, id }) => id && from !== "system");
+    this.originals = this.messages.filter(({ from, id, formOf }) => id && from !== "system" && formOf === undefined);
+    this.laterForms = Map.groupBy(this.messages, (message) => this.messages[message.formOf]);
     this.records = this.messages.filter(({ from }) => from === "record");
     const hasEntry = ({ kind }) => kind !== "fold log" && kind !== "summary";
     this.byEntry = new Map(
@@ -108,14 +120,33 @@ export class Replay {
     return this.#citations.get(record);
   }
 
+  /** The tool results that a record only counts, in a line that starts with the two ends of their range. */
+  countedBy(record) {
+    if (!this.#counted.has(record)) {
+      const lines = new Set([...this.citationsOf(record).values()].map(({ line }) => line));
+      const counted = [...lines].flatMap((line) => {
+        const [first, last] = [1, 2].map((end) => this.byEntry.get(RANGE.exec(line)?.[end]));
+        const between = first && last ? this.messages.slice(first.index + 1, last.index) : [];
+        const isCounted = (each) => each.caller !== undefined && !this.citationsOf(record).has(each);
+        return between.filter(isCounted).map((result) => [result, line]);
+      });
+      this.#counted.set(record, new Map(counted));
+    }
+    return this.#counted.get(record);
+  }
+
   recordsAt(step) {
     return this.records.filter(({ spans }) => covers(spans, step));
   }
 
-  /** Which record stands for a message that is out at this step: one that quotes it, names it, or summarizes it. */
+  /** What stands for a message that is out at this step: a later form of it, or a record that quotes, names or sums it up. */
   standInOf(message, step, records = this.recordsAt(step)) {
+    const form = this.laterForms.get(message)?.find(({ spans }) => covers(spans, step));
+    if (form) return { record: form };
     const quoting = records.find((record) => this.#quotes(record, message));
     if (quoting) return { record: quoting, quoted: true };
+    const counting = records.find((record) => this.countedBy(record).has(message));
+    if (counting) return { record: counting, line: this.countedBy(counting).get(message) };
     for (const each of [message, ...this.exchangeOf(message)]) {
       const record = records.find((candidate) => this.citationsOf(candidate).has(each));
       if (record) return { record, line: this.citationsOf(record).get(each).line };

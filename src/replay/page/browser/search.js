@@ -1,4 +1,4 @@
-import { wholeText } from "./replay.js";
+import { callParts, wholeText } from "./replay.js";
 
 /** A shorter line, such as a closing brace, could be from any file. */
 const MIN_LINE_CHARS = 16;
@@ -36,23 +36,31 @@ export function excerptOf(message, pattern) {
   return `${from > 0 ? "…" : ""}${text.slice(from, at + EXCERPT_CHARS.after).toWellFormed()}`;
 }
 
-const lineSets = new WeakMap();
-
-function linesOf(message) {
-  if (!lineSets.has(message)) {
-    const lines = wholeText(message)
-      .split("\n")
-      .map((line) => line.replace(LINE_NUMBER, "").trim());
-    lineSets.set(message, new Set(lines.filter((line) => line.length >= MIN_LINE_CHARS)));
-  }
-  return lineSets.get(message);
+function linesIn(text) {
+  const lines = text.split("\n").map((line) => line.replace(LINE_NUMBER, "").trim());
+  return new Set(lines.filter((line) => line.length >= MIN_LINE_CHARS));
 }
 
+const recordLines = new WeakMap();
+
 /** How much of a file a record repeats. It goes by the lines that they share, whatever the record says of itself. */
-function shareIn(record, text, lines) {
-  const shared = (source) => linesOf(source).intersection(linesOf(record)).size;
-  if (text.some((source) => shared(source) > 0 && shared(source) >= linesOf(source).size * TEXT_SHARE)) return "text";
-  return [...text, ...lines].some((source) => shared(source) >= MIN_SHARED_LINES) ? "lines" : undefined;
+function shareIn(record, sources) {
+  if (!recordLines.has(record)) recordLines.set(record, linesIn(wholeText(record)));
+  const shares = sources.map(({ lines, isWhole }) => {
+    const shared = lines.intersection(recordLines.get(record)).size;
+    if (isWhole && shared > 0 && shared >= lines.size * TEXT_SHARE) return "text";
+    return shared >= MIN_SHARED_LINES && "lines";
+  });
+  return ["text", "lines"].find((share) => shares.includes(share));
+}
+
+/** Lines that are surely this file's: one reply may write several files, and one output may print several. */
+function sourcesOf(replay, { uses }) {
+  const ownText = ({ message, call, isAlone }) =>
+    isAlone
+      ? wholeText(call === undefined ? replay.messages[message] : { parts: callParts(replay.messages[message], call) })
+      : "";
+  return uses.map((use) => ({ lines: linesIn(ownText(use)), isWhole: use.isWhole }));
 }
 
 const holderLists = new WeakMap();
@@ -60,10 +68,12 @@ const holderLists = new WeakMap();
 /** The messages that hold a file's `text`, and those that hold only some `lines` of it. */
 export function holdersOf(replay, file) {
   if (!holderLists.has(file)) {
-    const [text, lines] = [file.text, file.lines].map((list) => [...new Set(list)].map((at) => replay.messages[at]));
+    const holding = (uses) => [...new Set(uses.map(({ message }) => replay.messages[message]))];
+    const [text, lines] = [true, false].map((whole) => holding(file.uses.filter(({ isWhole }) => isWhole === whole)));
     const name = file.path.split("/").at(-1);
     const naming = replay.records.filter((record) => wholeText(record).includes(name));
-    const records = Object.groupBy(naming, (record) => shareIn(record, text, lines));
+    const sources = naming.length > 0 ? sourcesOf(replay, file) : [];
+    const records = Object.groupBy(naming, (record) => shareIn(record, sources));
     holderLists.set(file, { text: text.concat(records.text ?? []), lines: lines.concat(records.lines ?? []) });
   }
   return holderLists.get(file);

@@ -12,7 +12,11 @@ export const day = (timeMs) => dayFormat.format(timeMs);
 /** The kinds of event that the chart marks. The name is also a class in style.css. */
 export const MARKS = {
   fold: { label: "Fold", glyph: "▼", types: ["folded"] },
-  rule: { label: "Hidden, removed or summarized", glyph: "■", types: ["hidden", "removed", "summarized", "cleared"] },
+  rule: {
+    label: "Hidden, removed or shortened",
+    glyph: "■",
+    types: ["hidden", "removed", "summarized", "trimmed", "cleared"],
+  },
   undo: { label: "Brought back", glyph: "▲", types: ["unhidden", "restored", "reset"] },
   notice: { label: "Notice", glyph: "●", types: ["noticed", "reminded"] },
   rollover: { label: "New window", glyph: "◆", types: ["rolled_over"] },
@@ -29,6 +33,8 @@ export const INTERNAL_EVENTS = new Set([
   "writes_settled",
   "window_named",
   "anchored",
+  "observed",
+  "checkpoint_withdrawn",
 ]);
 
 const EVENT_TITLES = {
@@ -37,6 +43,7 @@ const EVENT_TITLES = {
   sealed: "Compacted",
   pi_summary: "Pi's summary",
   pi_edit: "Edited by Pi",
+  trimmed: "Shortened",
   noticed: "Notice",
   reminded: "Reminder",
   note_written: "Note saved",
