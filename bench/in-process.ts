@@ -87,6 +87,17 @@ export async function hooksPerRequest(pi) {
   return { ...pi.takeSpent(), ...Object.fromEntries(hooks), all: median(steady.map(total)) };
 }
 
+/** The same after `/ledger forget`, and how long that command takes. */
+export async function hooksAfterForgetting(pi) {
+  await pi.prompt("Deploy with sk-live-9f8e7d6c5b4a.");
+  const start = performance.now();
+  await pi.command("/ledger forget --yes sk-live-9f8e7d6c5b4a");
+  const commandMs = performance.now() - start;
+  if (pi.eventsOf("forgotten").length !== 1) throw new Error(pi.told.at(-1));
+  pi.writeSettings({ autoFold: false });
+  return { commandMs, ms: (await hooksPerRequest(pi)).all };
+}
+
 /** One call each, of the hooks that a request does not run. It ends with a compaction, so it comes last. */
 export async function rareHooks(pi) {
   pi.writeSettings({ normalCompaction: true });

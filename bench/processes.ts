@@ -1,4 +1,5 @@
 // Times whole `pi` processes with the package, and with no extension at all. The model answers at once, over HTTP.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -7,6 +8,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { modelServer, providers } from "../tests/support/package/model-server.ts";
 import { PACKAGE_ROOT, writeFiles } from "../tests/support/real-pi.ts";
+import { call } from "../tests/support/scripted-model.ts";
 import { generate, rollOver, rules } from "./sessions.ts";
 import { fieldMedians } from "./timing.ts";
 
@@ -57,13 +59,14 @@ async function untilReady({ stdin, stdout }) {
 
 /**
  * Medians for each side, in milliseconds from the launch: `ready` for a prompt over RPC; and for `pi -p`, until its
- * `request` reaches the model and until its `exit`.
+ * `request` reaches the model and until its `exit`, after `turns` tool calls.
  */
-export async function comparePi({ resume, runs }) {
+export async function comparePi({ resume, runs, turns = 0 }) {
   const home = mkdtempSync(join(tmpdir(), "ledger-bench-"));
   const file = join(home, "session.jsonl");
   const saved = resume && busySession(home);
-  const server = modelServer(() => "ok");
+  let requests = 0;
+  const server = modelServer(() => (requests++ % (turns + 1) < turns ? call("read", { path: "models.json" }) : "ok"));
   await once(server.listen(0, "127.0.0.1"), "listening");
   writeFiles(home, { "models.json": providers(server.address().port, { window: 1_000_000 }) });
 

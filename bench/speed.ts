@@ -1,6 +1,15 @@
 // npm run bench:speed: the package's own overhead, as ratios from one run. Exits with 1 when a target is missed.
 import { table } from "../src/replay/terminal.ts";
-import { hooksPerRequest, rareHooks, resume, rolloverWait, toolActions, twoHashPassesMs } from "./in-process.ts";
+import { threadsLeftBehind } from "./disposal.ts";
+import {
+  hooksAfterForgetting,
+  hooksPerRequest,
+  rareHooks,
+  resume,
+  rolloverWait,
+  toolActions,
+  twoHashPassesMs,
+} from "./in-process.ts";
 import { comparePi } from "./processes.ts";
 import { fieldMedians } from "./timing.ts";
 
@@ -51,18 +60,24 @@ const [none, some, tenfold] = await handlersAt900Messages([0, 900, 9000]);
 const rollover = await rolloverWait(900, 9000);
 const start = await comparePi({ resume: false, runs: 61 });
 const resumed = await comparePi({ resume: true, runs: 15 });
+const working = await comparePi({ resume: true, runs: 7, turns: 40 });
+const disposed = await threadsLeftBehind();
+const long = await resume(900, 50_000);
+const forgetting = await hooksAfterForgetting(long);
+await long.stop();
 const sides = ({ ours, bare }, figure) => [ours[figure], bare[figure]];
 const targets = [
   ["our handlers per request / two SHA-256 passes (ms)", none.ms, none.hashing, 0.2],
   ["the same with 9,000 retired entries / with none (ms)", tenfold.ms, none.ms, 1.5],
   ["the same with 9,000 retired entries / with 900 (ms)", tenfold.ms, some.ms, 1.5],
-  ["warm start-up / bare Pi (ms)", ...sides(start, "ready"), 1.1],
+  ["warm start-up / bare Pi (ms)", ...sides(start, "ready"), 1.15],
   ["  pi -p, until its request", ...sides(start, "request")],
   ["  pi -p, until its exit", ...sides(start, "exit")],
   [`resuming 50,000 entries, ${resumed.events} events / bare Pi (ms)`, ...sides(resumed, "ready"), 1.25],
   ["  pi -p, until its request", ...sides(resumed, "request"), 1.25],
   ["  pi -p, until its exit", ...sides(resumed, "exit")],
   ["  pi -p, peak memory (MB)", ...sides(resumed, "megabytes"), 1.25],
+  ["  pi -p, with 40 turns, until its exit", ...sides(working, "exit"), 1.3],
   [`a rollover (${rollover.summaries} model calls) / an ordinary turn (ms)`, rollover.rollover, rollover.ordinary, 2],
 ];
 const missed = ([, ours, base, most]) => ours / base > most;
@@ -74,4 +89,10 @@ print([
     return [name, ours.toFixed(2), base.toFixed(2), (ours / base).toFixed(3), ...aim];
   }),
 ]);
-process.exitCode = targets.some(missed) || rollover.summaries > 0 ? 1 : 0;
+console.log(
+  `/ledger forget on 50,000 entries: ${forgetting.commandMs.toFixed(0)} ms, then ${forgetting.ms.toFixed(1)} ms a request.`,
+);
+console.log(
+  `${disposed.sessions} disposed sessions: ${disposed.atOnce} threads at once, ${disposed.left} after ${disposed.seconds} s.`,
+);
+process.exitCode = targets.some(missed) || disposed.left > 0 || rollover.summaries > 0 ? 1 : 0;

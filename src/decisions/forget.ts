@@ -1,15 +1,13 @@
-import { formatNumber } from "../projections/text.ts";
+import { formatNumber, unquoted } from "../projections/text.ts";
 import { type Refusal, refuse } from "./facts.ts";
 
 /** Shorter text would also match ordinary words and code, and this cannot be undone. */
 const MIN_CHARS = 8;
 const MAX_CHARS = 20_000;
-const QUOTED = /^(["'`])(.*)\1$|^“(.*)”$|^‘(.*)’$/s;
 
 /** The text that the user means. People paste it with a line end, or in quotes. */
 export function textToForget(typed: string, marker: string): { text: string } | Refusal {
-  const trimmed = typed.trim();
-  const text = (QUOTED.exec(trimmed)?.slice(2).find(Boolean) ?? trimmed).trim();
+  const text = unquoted(typed.trim()).trim();
   if (text.length < MIN_CHARS) {
     const why = "it could match ordinary words, and forgetting cannot be undone";
     return refuse("too-short", `Nothing changed: give at least ${MIN_CHARS} characters. With fewer, ${why}.`);

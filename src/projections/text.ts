@@ -67,5 +67,5 @@ export function messageOf(error: unknown): string {
 
 /** What a user typed after a command, less the quotes that a shell would have needed. */
 export function unquoted(typed: string): string {
-  return typed.replace(/^(["'])(.+)\1$/s, "$2");
+  return typed.replace(/^(?:(["'`])(.+)\1|[“‘](.+)[”’])$/s, "$2$3");
 }

@@ -1,5 +1,6 @@
 // What another extension keeps from the model stays out of everything that this package writes.
 import { join } from "node:path";
+import { initTheme } from "@earendil-works/pi-coding-agent";
 import { describe, expect, test } from "vitest";
 import { call, emit, filler, manage, newContext, save, startPi } from "../support/harness.ts";
 import { PACKAGE_ROOT } from "../support/real-pi.ts";
@@ -59,6 +60,7 @@ test("an extension that only adds to messages, differently each time, leaves no 
 });
 
 test("Pi's plan mode, once turned off, stays off through seals, a restart and a rollover", async () => {
+  initTheme("dark");
   const example = "node_modules/@earendil-works/pi-coding-agent/examples/extensions/plan-mode/index.ts";
   const pi = await startPi({ window: 40_000, piSettings: { extensions: [join(PACKAGE_ROOT, example)] } });
   await pi.command("/plan");

@@ -171,3 +171,13 @@ describe("prune", () => {
     await expect(store.prune("active", [])).rejects.toThrow(/ledger\.sqlite cannot be used: unable to open/);
   });
 });
+
+test("a session that is disposed of unannounced leaves no thread, and a later call starts one again", async () => {
+  const threads = () => process.report.getReport().workers.length;
+  const before = threads();
+  const { store } = await withStore(startPi);
+  await store.counts();
+  expect(threads()).toBe(before + 1);
+  await expect.poll(threads, { ...SLOWLY, interval: 500 }).toBe(before);
+  expect(await store.counts()).toMatchObject({ notes: 0 });
+});

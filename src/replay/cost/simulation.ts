@@ -33,6 +33,8 @@ export interface Setup {
   window: number;
   /** Makes Pi compact earlier than it would. */
   compactAt?: number;
+  /** The size of the system prompt and the tools, where it is known. */
+  fixedTokens?: number;
   cache?: CacheKind;
 }
 
@@ -65,13 +67,13 @@ class Simulation {
   readonly #system: AgentMessage;
   #nowMs = 0;
 
-  constructor({ managed, window, compactAt, cache }: Setup) {
+  constructor({ managed, window, compactAt, fixedTokens, cache }: Setup) {
     this.bill = new Bill(cache);
     this.#managed = managed;
     const model = { contextWindow: window, cost: this.bill.prices, promptCache: { short: CACHE_LIFE_MS / 1000 } };
     const limits = limitsOf(model, compactAt ? { reserveTokens: window - compactAt } : {}, 0);
     this.#facts = { limits, ...cacheFactsOf(model, "short"), historyAvailable: true };
-    const tokens = FIXED_TOKENS.pi + (managed ? FIXED_TOKENS.ledger : 0);
+    const tokens = fixedTokens ?? FIXED_TOKENS.pi + (managed ? FIXED_TOKENS.ledger : 0);
     this.#system = { role: "system", content: "s".repeat(tokens * CHARS_PER_TOKEN), timestamp: 0 };
     this.#add({ type: "message", message: this.#system });
   }
@@ -171,7 +173,7 @@ export function simulate(turns: readonly Turn[], setup: Setup): Outcome {
   return {
     ...bill,
     folds: ledger.state.rules.foldCount,
-    seals: ledger.branch.cuts.filter((cut) => cut.kind === "seal").length,
+    seals: ledger.branch.cuts.filter((cut) => cut.kind === "seal" && cut.native).length,
     userMessages: prompts.length,
     userMessagesKept: prompts.filter((text) => shows(bill.lastRequest, text)).length,
   };
