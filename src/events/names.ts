@@ -19,7 +19,7 @@ export const WAIT = "wait";
 
 /** For each rule's event: the action of `manage_context` and `/ledger` that records it, and its words. */
 export const RULE_WORDS = {
-  hidden: { action: "hide", done: "Hid", about: "take out; the agent can still read them through history" },
+  hidden: { action: "hide", done: "Hid", about: "take out; the agent can still read it in history" },
   unhidden: { action: "unhide", done: "Unhid", about: "bring hidden messages back" },
   removed: { action: "remove", done: "Removed", about: "take out, also of history; only your reset undoes it" },
   summarized: {

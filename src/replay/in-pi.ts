@@ -16,7 +16,7 @@ import { writePage } from "./page/write.ts";
 import { openSession } from "./session.ts";
 import { Explainer } from "./story/explanation.ts";
 import { findPhrase, type Mention, subjectOf } from "./story/mentions.ts";
-import { fateLines, findingsLines, findingsOf, headline, storyLines, storyOf, whereabouts } from "./story/story.ts";
+import { fateOf, findingsLines, findingsOf, headline, storyLines, storyOf, whereabouts } from "./story/story.ts";
 import { localTime } from "./terminal.ts";
 
 const MAX_FILES_NAMED = 3;
@@ -78,7 +78,10 @@ export const inquiries: Inquiries = {
 
   fate(ledger, position) {
     const story = storyOf(explainerOf(ledger), { position });
-    return { now: whereabouts(story), lines: fateLines(story) };
+    // Whoever reads this has the original before them already.
+    const waysBack = story.waysBack.filter((way) => !way.includes("/ledger show"));
+    const lines = fateOf({ ...story, waysBack }).flatMap(([label, texts]) => texts.map((text) => `${label}: ${text}`));
+    return { now: whereabouts(story), lines };
   },
 
   async savings(ctx, ledger, since, watcher) {

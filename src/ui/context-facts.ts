@@ -12,7 +12,8 @@ import { shortTokens, sum, tokensOfText } from "../projections/text.ts";
 import { usageText } from "./status.ts";
 import type { Ui } from "./ui.ts";
 
-export type Kind = "system" | "you" | "agent" | "tools" | "condensed" | "other" | "unknown";
+type MessageKind = "you" | "agent" | "tools" | "condensed" | "other";
+export type Kind = MessageKind | "system" | "thinking" | "unknown";
 
 /** The head of the Context tab. */
 export interface Overview {
@@ -39,7 +40,7 @@ export const CUT_TITLES = {
   summary: "Pi's summary of earlier work",
 };
 
-const ROLES: Partial<Record<AgentMessage["role"], { kind: Kind; label: string }>> = {
+const ROLES: Partial<Record<AgentMessage["role"], { kind: MessageKind; label: string }>> = {
   user: { kind: "you", label: "you" },
   bashExecution: { kind: "you", label: "shell" },
   assistant: { kind: "agent", label: "agent" },
@@ -47,7 +48,7 @@ const ROLES: Partial<Record<AgentMessage["role"], { kind: Kind; label: string }>
   branchSummary: { kind: "condensed", label: "summary" },
 };
 
-function classify({ transcript }: View, unit: Unit): { kind: Kind; label: string } {
+function classify({ transcript }: View, unit: Unit): { kind: MessageKind; label: string } {
   const { message, number } = unit.items[0];
   if (isExchange(unit)) return { kind: "tools", label: "tool" };
   if (number === 1 && transcript.cut) return { kind: "condensed", label: transcript.cut.kind };
@@ -63,17 +64,26 @@ function unsavedSystemTokens(pi: Ui["pi"], ctx: ExtensionContext): number {
   return tokensOfText(`${ctx.getSystemPrompt()}${JSON.stringify(declared)}`);
 }
 
+/** Providers bill reasoning that they do not show, and keep it in the context. A reply's output count gives it away. */
+function unseenThinking({ items: [{ message, tokens }] }: Unit): number {
+  return message.role === "assistant" ? Math.max(0, (message.usage?.output || 0) - tokens * MAX_RATIO) : 0;
+}
+
 /** The provider's count is shared out by size. Past what a tokenizer could explain, the rest is said to be unknown. */
 function kindsOf(view: View, system: number, tokens: number): Overview["kinds"] {
+  const sent = view.transcript.units.filter((unit) => !view.fates.has(unit));
   const condensed = sum(view.standIns, (each) => each.tokens);
-  const estimates: Record<Kind, number> = { system, you: 0, agent: 0, tools: 0, condensed, other: 0, unknown: 0 };
-  for (const unit of view.transcript.units)
-    if (!view.fates.has(unit)) estimates[classify(view, unit).kind] += unit.tokens;
+  const estimates = { system, you: 0, agent: 0, tools: 0, condensed, other: 0 };
+  for (const unit of sent) estimates[classify(view, unit).kind] += unit.tokens;
   const estimated = sum(Object.values(estimates), Number);
-  const scale = Math.min(MAX_RATIO, tokens / estimated);
-  estimates.unknown = scale < MAX_RATIO ? 0 : tokens / scale - estimated;
-  const present = (Object.entries(estimates) as [Kind, number][]).filter(([, estimate]) => estimate > 0);
-  return present.map(([kind, estimate]) => ({ kind, tokens: estimate * scale }));
+  const thinking = Math.min(sum(sent, unseenThinking), Math.max(0, tokens - estimated));
+  const scale = Math.min(MAX_RATIO, (tokens - thinking) / estimated);
+  const shares = [
+    ...Object.entries(estimates).map(([kind, estimate]) => ({ kind: kind as Kind, tokens: estimate * scale })),
+    { kind: "thinking" as const, tokens: thinking },
+    { kind: "unknown" as const, tokens: tokens - thinking - estimated * scale },
+  ];
+  return shares.filter((share) => share.tokens >= 1);
 }
 
 /** Walks the whole branch for the savings, so it is for when the user asks. */

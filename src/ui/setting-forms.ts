@@ -4,22 +4,79 @@ import { readConfig } from "../host/config-file.ts";
 import type { Preferences } from "../host/preferences.ts";
 import { IDLE_MINUTES, SETTINGS, type SettingKey, type Settings, settingsPath } from "../host/settings.ts";
 
-/** How each setting is put to the user. Those that matter most come first. */
-export const SETTING_TEXTS: Record<SettingKey, { label: string; about: string }> = {
-  autoFold: { label: "Fold old tool output", about: "Keeps requests small, and so cheaper." },
-  contextBudget: { label: "Context budget", about: "Stay under this many tokens, such as 100k." },
-  keep: { label: "Never fold", about: "Tools and paths, such as docs/**, with commas." },
-  normalCompaction: { label: "Use Pi's summaries", about: "Off carries on from your words and notes." },
-  projectHistory: { label: "Search past sessions", about: "Lets the agent read this folder's others." },
-  rankedHistorySearch: { label: "Search by words", about: "The agent's search ranks by best match." },
-  idleMinutes: { label: "Fresh start when idle", about: "After this pause, go on from saved notes." },
-  newWindowRequests: { label: "Agent may start afresh", about: "Never, once Pi could compact, or any time." },
-  taskBoundaryReminder: { label: "Suggest a fresh start", about: "Between tasks, past this many tokens." },
-  noticePercents: { label: "Ask the agent to tidy", about: "At these percents of the window." },
-  noteSaveMarkers: { label: "Show saved notes", about: "Adds a line to the transcript for each." },
-  shareSubagentContext: { label: "Share with subagents", about: "New ones get these notes and history." },
-  active: { label: "Use with models", about: "All of them, or only the whitelist." },
-  modelWhitelist: { label: "Model whitelist", about: "Exact ids, with commas and no provider." },
+/** How each setting is put to the user: `gist` fits beside its value. Those that matter most come first. */
+export const SETTING_TEXTS: Record<SettingKey, { label: string; gist: string; about: string }> = {
+  autoFold: {
+    label: "Fold old tool output",
+    gist: "Keeps requests small, and so cheaper.",
+    about: "Replaces old tool output with a short log, when that pays. The originals stay in the session.",
+  },
+  contextBudget: {
+    label: "Context budget",
+    gist: "Stay under this size, such as 100k.",
+    about: "Keeps the context under this many tokens. Off uses the model's whole window.",
+  },
+  keep: {
+    label: "Never fold",
+    gist: "Tools and paths to keep in view.",
+    about: "Names of tools, and paths such as docs/**, separated by commas. Their output is never folded.",
+  },
+  normalCompaction: {
+    label: "Use Pi's summaries",
+    gist: "Off goes on from your words and notes.",
+    about:
+      "When the context is full. On: Pi's summary takes its place. Off: your words and the agent's notes do, with no model call.",
+  },
+  projectHistory: {
+    label: "Search past sessions",
+    gist: "The agent may look in older sessions.",
+    about: "Lets the agent search the other sessions of this folder. It cannot change them.",
+  },
+  rankedHistorySearch: {
+    label: "Search by words",
+    gist: "The agent's search ranks its matches.",
+    about: "The agent searches what has left the context by words, best match first, instead of by exact text.",
+  },
+  idleMinutes: {
+    label: "Fresh start when idle",
+    gist: "After this pause, go on from notes.",
+    about: "After this long a pause, your next prompt opens a new window if the agent's notes are fresh.",
+  },
+  newWindowRequests: {
+    label: "Agent may start afresh",
+    gist: "When it may open a new window.",
+    about: "When the agent may open a new window: never, once Pi could compact, or at any size.",
+  },
+  taskBoundaryReminder: {
+    label: "Suggest a fresh start",
+    gist: "Between tasks, past this many tokens.",
+    about: "At this many tokens, suggests a new window between tasks. For windows over 272k.",
+  },
+  noticePercents: {
+    label: "Ask the agent to tidy",
+    gist: "At these percents of the window.",
+    about: "When the agent is told what it can drop: percents of the window, separated by commas.",
+  },
+  noteSaveMarkers: {
+    label: "Show saved notes",
+    gist: "A line in the transcript for each.",
+    about: "Marks each saved checkpoint in the transcript, for you only.",
+  },
+  shareSubagentContext: {
+    label: "Share with subagents",
+    gist: "They get these notes and history.",
+    about: "Lets new subagents share notes and history with this session.",
+  },
+  active: {
+    label: "Use with models",
+    gist: "All of them, or only the whitelist.",
+    about: "Which models get folding, notes, history and windows: all, or those on the whitelist.",
+  },
+  modelWhitelist: {
+    label: "Model whitelist",
+    gist: "The models for the setting above.",
+    about: "Exact model ids, without the provider, separated by commas.",
+  },
 };
 
 export const SETTING_KEYS = Object.keys(SETTING_TEXTS) as SettingKey[];

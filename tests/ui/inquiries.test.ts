@@ -18,7 +18,7 @@ test("search, explain, earlier and show reach back past a new window", async () 
   const id = pi.idOf("OLD pad");
   expect(await ask(pi, '/ledger search "old PAD"')).toMatch(new RegExp(`no longer sees it.*${id} +compacted`, "s"));
   expect(await ask(pi, "/ledger explain OLD pad")).toBe((await cli("explain", pi.file, "OLD pad")).stdout.trimEnd());
-  expect(await ask(pi, `/ledger show ${id}`)).toMatch(/Left .*New window.*→ emit.*OLD pad pad/s);
+  expect(await ask(pi, `/ledger show ${id}`)).toMatch(/Left: .*New window.*→ emit.*OLD pad pad/s);
   expect(await ask(pi, "/ledger earlier")).toMatch(/older: \/ledger earlier 40/);
   expect(await ask(pi, "/ledger earlier 40")).toContain("use tabs");
   expect(await ask(pi, "/ledger search")).toContain("needs a word");
@@ -72,16 +72,20 @@ test("/ledger page writes a private page of the selected branch, and never over 
 
 test("/ledger settings lists, explains and changes them", async () => {
   const pi = await startPi();
-  expect(await ask(pi, "/ledger settings")).toMatch(/^autoFold: on\n {2}Keeps/);
+  expect(await ask(pi, "/ledger settings")).toMatch(/^autoFold: on\n {2}Replaces/);
   expect(await ask(pi, "/ledger settings contextbudget 80k")).toBe("Saved. Context budget: 80000");
   expect(await ask(pi, "/ledger settings speed 2")).toContain('There is no setting "speed"');
 });
 
 test.each([
-  [180_000, /system \d\.\dk · you 17\dk/],
-  [400_000, /system \d\.\dk · you 250k · agent \d+ · unknown 14\dk/],
-])("in a recording with no system prompt, %i reported tokens go to what holds them", async (totalTokens, legend) => {
-  const usage = { input: totalTokens, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens, cost: { total: 0 } };
-  const session = saved(transcript(user("four".repeat(100_000)), reply("ok", { usage })));
-  expect(await ask(await startPi({ session, window: 1_000_000 }), "/ledger")).toMatch(legend);
-});
+  [180_000, 0, /system \d\.\dk · you 17\dk/],
+  [400_000, 200_000, /system \d\.\dk · you 19\dk · agent \d+ · thinking 200k\n/],
+  [400_000, 0, /system \d\.\dk · you 250k · agent \d+ · unknown 14\dk/],
+])(
+  "in a recording with no system prompt, %i reported tokens go to what holds them",
+  async (totalTokens, output, legend) => {
+    const usage = { input: totalTokens - output, output, cacheRead: 0, cacheWrite: 0, totalTokens, cost: { total: 0 } };
+    const session = saved(transcript(user("four".repeat(100_000)), reply("ok", { usage })));
+    expect(await ask(await startPi({ session, window: 1_000_000 }), "/ledger")).toMatch(legend);
+  },
+);

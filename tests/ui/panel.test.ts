@@ -286,7 +286,7 @@ describe("what did it forget?", () => {
       /"getlocation" is in 2 messages\. The model no longer sees.*→ .* sealed +emit .*getLocation/s,
     );
     await tui.press("enter");
-    expect(tui.panel).toMatch(/Came in .*Left .*Auto-folded.*sealed.*Get it back/s);
+    expect(tui.panel).toMatch(/Came in: .*Left: .*Auto-folded.*sealed.*Get it back/s);
     await tui.press("end");
     expect(tui.panel).toContain("getLocation");
     await tui.press("escape", "escape", "clear", "nowhere", "enter", "enter", "down");

@@ -6,7 +6,7 @@ import { exchangeAt, passagesOf, recordsOf, type StandInText } from "../../proje
 import { repair } from "../../projections/request/repair.ts";
 import { savedMessage } from "../../projections/session/branch.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
-import { isFailedReply, isPrivate, textOf } from "../../projections/session/messages.ts";
+import { callsOf, imagesOf, isFailedReply, isPrivate, textOf } from "../../projections/session/messages.ts";
 import type { Item, Unit } from "../../projections/session/transcript.ts";
 import { type Fate, isPinned, isStandIn } from "../../projections/session/view.ts";
 import { isBlank } from "../../projections/text.ts";
@@ -117,7 +117,9 @@ export class Explainer {
   /** The passage of a record that names the message, or else the other half of its exchange. */
   #standIn(position: number, fallback?: StandInText): Explanation["standIn"] {
     const message = historyMessage(this.ledger, position);
-    const text = message ? textOf(message).trim() : "";
+    // Words that came with a call or an image are not the whole of their message.
+    const isText = message && callsOf(message).length === 0 && imagesOf(message).length === 0;
+    const text = isText ? textOf(message).trim() : "";
     const passage = [position, ...exchangeAt(this.ledger, position)]
       .map((at) => this.#passages().get(at))
       .find(Boolean);

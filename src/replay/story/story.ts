@@ -56,17 +56,16 @@ function standInWords({ standIn }: Story): string {
 }
 
 /** When it came in, when and why it left, what stands for it, and the way back. */
-export function fateLines(story: Story): string[] {
+export function fateOf(story: Story): [label: string, texts: string[]][] {
   const isMessage = story.state !== "not-a-message";
-  const labelled = (label: string, texts: readonly string[]): string[][] =>
-    texts.map((text, index) => [index === 0 ? label : "", text]);
   const causes = story.causes.map(({ timeMs, why }) => `${localTime(timeMs)}  ${why}`);
-  return table([
-    ...labelled("Came in", isMessage ? [localTime(story.timeMs)] : []),
-    ...labelled(isMessage ? "Left" : "It records", causes),
-    ...labelled("Now", isMessage && causes.length > 0 && story.state !== "shortened" ? [standInWords(story)] : []),
-    ...labelled("Get it back", story.waysBack),
-  ]);
+  const hasLeft = isMessage && causes.length > 0 && story.state !== "shortened";
+  return [
+    ["Came in", isMessage ? [localTime(story.timeMs)] : []],
+    [isMessage ? "Left" : "It records", causes],
+    ["Now", hasLeft ? [standInWords(story)] : []],
+    ["Get it back", story.waysBack],
+  ];
 }
 
 export function storyLines(story: Story): string[] {
@@ -75,7 +74,7 @@ export function storyLines(story: Story): string[] {
     `${id}${number ? ` (message ${number})` : ""} is ${verdict}.`,
     ...(from ? [`  ${from}, ~${formatNumber(tokens)} tokens: ${preview}`] : []),
     "",
-    ...fateLines(story).map((line) => `  ${line}`),
+    ...table(fateOf(story).flatMap(([label, texts]) => texts.map((text, row) => ["", row === 0 ? label : "", text]))),
   ];
 }
 

@@ -10,6 +10,7 @@ const COLORS: Record<Kind, ThemeColor> = {
   tools: "warning",
   condensed: "customMessageLabel",
   other: "error",
+  thinking: "accent",
   unknown: "text",
 };
 

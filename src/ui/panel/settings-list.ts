@@ -1,5 +1,5 @@
 import type { SettingItem } from "@earendil-works/pi-tui";
-import { type SettingKey, settingsPath } from "../../host/settings.ts";
+import type { SettingKey } from "../../host/settings.ts";
 import { getSettingsListTheme, SettingsList } from "../../pi.ts";
 import { printable } from "../../projections/terminal-text.ts";
 import { messageOf } from "../../projections/text.ts";
@@ -12,7 +12,7 @@ import type { Screen, Stage } from "./screen.ts";
 export const LIST_TRIMMINGS = 5;
 /** What Pi's list takes besides a value, which it would cut off with no ellipsis. */
 const NAME_COLUMNS = Math.max(...SETTING_KEYS.map((key) => SETTING_TEXTS[key].label.length)) + 6;
-const VALUE_COLUMNS = 7;
+const VALUE_COLUMNS = "unrestricted".length;
 
 export const SETTING_HINTS = [
   ["↑↓", "move"],
@@ -36,8 +36,11 @@ export class SettingRows {
     this.#onSaved = onSaved;
     // With one value to step through, Enter reports the row without changing it.
     const item = (id: string, label: string, description: string): SettingItem => ({
-      ...{ id, label, description },
-      ...{ currentValue: "…", values: ["…"] },
+      id,
+      label,
+      description,
+      currentValue: "…",
+      values: ["…"],
     });
     const items = [
       ...SETTING_KEYS.map((key) => item(key, SETTING_TEXTS[key].label, `${SETTING_TEXTS[key].about} (${key})`)),
@@ -53,7 +56,7 @@ export class SettingRows {
 
   render(width: number): string[] {
     for (const key of SETTING_KEYS) {
-      const about = this.#stage.theme.fg("dim", SETTING_TEXTS[key].about);
+      const about = this.#stage.theme.fg("dim", SETTING_TEXTS[key].gist);
       this.#list.updateValue(key, fit(`${this.#valueOf(key).padEnd(VALUE_COLUMNS)} ${about}`, width - NAME_COLUMNS));
     }
     // The list ends with a hint of its own, which the panel's replaces.
@@ -109,7 +112,7 @@ export function settingsTab(stage: Stage): Screen {
       if (!made || needsNewList(made.height, height)) {
         made = { height, rows: new SettingRows(stage, height - LIST_TRIMMINGS - 1) };
       }
-      const about = `The first few matter most. Saved in ${printable(settingsPath())}`;
+      const about = "The first few matter most. The defaults suit most people.";
       return [stage.theme.fg("muted", about), "", ...made.rows.render(width)];
     },
     handleInput: (data) => made?.rows.handleInput(data),
