@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { historyMessage } from "../projections/recall/history.ts";
-import { leftBehind } from "../projections/recall/originals.ts";
+import { leftBehind, stepsIn } from "../projections/recall/originals.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { savingsOf, savingWords } from "../projections/session/savings.ts";
 import { count } from "../projections/text.ts";
@@ -74,6 +74,11 @@ export const inquiries: Inquiries = {
         ? `${count(mentions.length, "earlier step")} of this session, which the model no longer sees as they were.`
         : "Nothing came before: the whole conversation is in the Context tab.";
     return listingOf(ledger, title, mentions);
+  },
+
+  between(ledger, range) {
+    const mentions = stepsIn(ledger, range).map((position) => ({ position }));
+    return listingOf(ledger, `The ${count(mentions.length, "step")} behind that line.`, mentions);
   },
 
   fate(ledger, position) {

@@ -24,7 +24,7 @@ export function captionOf(event: LedgerEvent): Caption {
   const { line, because, hint = "" } = wordsOf(event);
   const growth = growthOf(event);
   const change = growth === 0 ? "" : ` · ${growth < 0 ? "-" : "+"}${shortTokens(Math.abs(growth))} tokens`;
-  return { line: line + change, more: because ? `Because ${because}. ${hint}` : hint };
+  return { line: line + change, more: because ? `Because ${because}.\n${hint}` : hint };
 }
 
 function eventIn(data: unknown): LedgerEvent | undefined {

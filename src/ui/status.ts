@@ -31,7 +31,7 @@ function cutCaptioner(): (ctx: ExtensionContext, ledger: Ledger) => void {
     known = { ledger, position: cut?.position ?? -1 };
     const event = isNew && branch.eventsAt(cut.position).at(-1)?.event;
     const caption = event && captionOf(event);
-    if (caption) ctx.ui.notify(`◇ ${printable(caption.line)}\n  ${caption.more}`, "info");
+    if (caption) ctx.ui.notify(`◇ ${printable(caption.line)}\n  ${caption.more.replaceAll("\n", " ")}`, "info");
   };
 }
 

@@ -4,6 +4,7 @@ import type { Journal } from "../host/journal.ts";
 import type { Offers } from "../host/offers.ts";
 import type { Report, Rivals } from "../host/ports.ts";
 import type { Preferences } from "../host/preferences.ts";
+import type { Originals } from "../projections/recall/originals.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import type { Item } from "../projections/session/transcript.ts";
 import type { Store } from "../store/store.ts";
@@ -25,6 +26,7 @@ export interface Inquiries {
   search(ledger: Ledger, phrase: string): Listing;
   /** What the last seal, new window or summary left behind. */
   earlier(ledger: Ledger): Listing;
+  between(ledger: Ledger, range: Originals): Listing;
   /** Where a message is now, in a word, and its story. */
   fate(ledger: Ledger, position: number): { now: string; lines: string[] };
   savings(

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { emit, startPi } from "../support/harness.ts";
+import { call, emit, filler, startPi } from "../support/harness.ts";
 import { cli, event, exchange, json, reply, saved, timeAt, transcript, user } from "../support/replay.ts";
 
 const long = (tag) => `${tag}\n${"line of text\n".repeat(100)}`;
@@ -69,6 +69,15 @@ describe("explain", () => {
     ]);
     expect((await cli("explain", file, "again")).stdout).toContain("25 more");
     expect(idsOf(await json("explain", file, "again", "--all"))).toHaveLength(40);
+  });
+
+  test("says when a log still holds the text of a file whose read has left", async () => {
+    const files = { "plan.md": `${filler("PLAN", 800)} the last step` };
+    const pi = await startPi({ files });
+    await pi.prompt("Follow plan.md", call("read", { path: "plan.md" }), ...Array(70).fill(emit("noise", 1000)), "ok");
+    const found = await json("explain", pi.file, "plan.md");
+    expect(pi.last.text).toContain("the last step");
+    expect(found).toMatchObject({ inContext: true, inView: 0, heldBy: [expect.stringMatching(/^log /)] });
   });
 
   test("agrees with the real request on what is left after a seal", async () => {

@@ -300,18 +300,19 @@ describe("what did it forget?", () => {
     expect(tui.panel).toMatch(/→ .* quoted +you +Always answer in French/);
   });
 
-  test("every id in a record opens its original", async () => {
-    const { pi, tui } = await sealed();
-    const named = pi.branch.findLast((entry) => entry.type === "compaction").summary.match(/\b[\da-f]{8}\b/g);
+  test("every message behind a record opens from it, also where a line only counts them", async () => {
+    const { pi, tui } = await startTui({ settings: { autoFold: false } }, { columns: 100 });
+    await pi.prompt("go", ...["ONE", "TWO", "THREE", "FOUR"].map((tag) => emit(tag, 50)), "ok");
+    const [one, two, four] = ["ONE pad", "TWO pad", "FOUR pad"].map((text) => pi.idOf(text));
+    const record = `${"padding\n".repeat(60)}${one} a line\nffffffff names nothing\n${two} to ${four}: 3 calls`;
+    pi.session.sessionManager.appendCompaction(record, pi.branch.at(-1).id, 0);
     await tui.open("/ledger");
-    await tui.press("b");
-    const opened = new Set();
-    for (let left = named.length; left > 0; left--) {
-      await tui.press("enter");
-      opened.add(/The original of (\w+)/.exec(tui.panel)[1]);
-      await tui.press("escape", "right");
-    }
-    expect([...opened]).toEqual([...new Set(named)]);
+    await tui.press("b", "right", "enter");
+    expect(tui.panel).toMatch(new RegExp(`The original of ${one}.*ONE pad`, "s"));
+    await tui.press("escape", "right", "right", "enter");
+    expect(tui.panel).toMatch(/3 steps.*TWO.*THREE.*→.*FOUR/s);
+    await tui.press("up", "enter");
+    expect(tui.panel).toContain("THREE pad");
   });
 });
 
@@ -321,7 +322,7 @@ describe("the Notes tab", () => {
     async (command) => {
       const { pi, tui } = await startTui();
       await tui.open(command);
-      expect(tui.panel).toMatch(/→ Fold old tool output +on +Keeps requests small/);
+      expect(tui.panel).toMatch(/→ Fold old tool output +on +Keeps requests/);
       const typed = {
         modelWhitelist: "m1, org/m9",
         contextBudget: "80k",

@@ -16,10 +16,10 @@ const CUT_NAMES = { summary: "Pi's summary", brief: "the brief", seal: "the seal
 export function recordsOf({ view }: Ledger): StandInText[] {
   const { cut, carried, units } = view.transcript;
   const opening = cut && units[0] && !view.fates.has(units[0]);
-  const rules = [...Map.groupBy(view.standIns, (each) => each.message)].map(([message, parts]) => ({
-    name: `${parts[0]?.kind === "folded" ? "log" : "summary"} ${parts.map((part) => part.ruleId).join(" ")}`,
-    text: textOf(message),
-  }));
+  const rules = [...Map.groupBy(view.standIns, (each) => each.message)].map(([message, parts]) => {
+    const ids = new Set([parts[0]?.ruleId, parts.at(-1)?.ruleId]);
+    return { name: `${parts[0]?.kind === "folded" ? "log" : "summary"} ${[...ids].join("…")}`, text: textOf(message) };
+  });
   return [
     ...(opening ? [{ name: CUT_NAMES[cut.kind], text: cut.text }] : []),
     ...(opening && carried ? [{ name: "the text after Pi's summary", text: textOf(carried) }] : []),
@@ -28,7 +28,7 @@ export function recordsOf({ view }: Ledger): StandInText[] {
 }
 
 /** The positions of the messages that a line names by id. */
-export function originalsIn(ledger: Ledger, line: string): number[] {
+function positionsIn(ledger: Ledger, line: string): number[] {
   const { branch } = ledger;
   const words = line.match(/[\w-]+/g) ?? [];
   // A hyphen may be part of an id, or join the two ends of a range.
@@ -53,33 +53,61 @@ export function exchangeAt(ledger: Ledger, position: number): number[] {
   return positions.includes(position) ? positions : [position];
 }
 
-/** Where each exchange or other message starts that is no longer in the context at all, oldest first. */
-export function leftBehind(ledger: Ledger): number[] {
-  const { branch, view } = ledger;
-  const held = new Set(view.transcript.items.map((item) => item.position));
-  const end = Math.max(branch.clearedAt, view.transcript.cut?.position ?? 0);
-  return Array.from({ length: end }, (_, position) => position).filter((position) => {
-    const message = held.has(position) ? undefined : historyMessage(ledger, position);
+/** Messages that a record names: one, or when `to` is later than `from`, all from one to the other. */
+export interface Originals {
+  from: number;
+  to: number;
+}
+
+/** A line that names just two messages, of different exchanges, counts the calls from one to the other. */
+export function originalsIn(ledger: Ledger, line: string): Originals[] {
+  const positions = positionsIn(ledger, line);
+  const [from = 0, to = 0] = positions;
+  const isRange =
+    positions.length === 2 &&
+    from < to &&
+    line.startsWith(ledger.branch.idAt(from)) &&
+    !exchangeAt(ledger, from).includes(to);
+  return isRange ? [{ from, to }] : positions.map((position) => ({ from: position, to: position }));
+}
+
+/** Where each exchange or other message of the conversation starts, within these positions. */
+export function stepsIn(ledger: Ledger, { from, to }: Originals): number[] {
+  const [first = from] = exchangeAt(ledger, from);
+  return Array.from({ length: to + 1 - first }, (_, index) => first + index).filter((position) => {
+    const message = historyMessage(ledger, position);
     return message && message.role !== "system" && message.role !== "toolResult" && !isGenerated(message);
   });
 }
 
-/** Each passage runs from a line that names a message up to the next such line. */
-function passagesIn(ledger: Ledger, { name, text }: StandInText): [position: number, passage: StandInText][] {
-  let passage = { name, text: "" };
+/** The steps that are no longer in the context at all, oldest first. */
+export function leftBehind(ledger: Ledger): number[] {
+  const { branch, view } = ledger;
+  const held = new Set(view.transcript.items.map((item) => item.position));
+  const end = Math.max(branch.clearedAt, view.transcript.cut?.position ?? 0);
+  return stepsIn(ledger, { from: 0, to: end - 1 }).filter((position) => !held.has(position));
+}
+
+/** What a record says of a message: from a line that names it up to the next line that names another. */
+export interface Passage extends StandInText {
+  /** It quotes the message, or some of it, inside a tag. */
+  quotes: boolean;
+}
+
+function passagesIn(ledger: Ledger, { name, text }: StandInText): [position: number, passage: Passage][] {
+  let passage = { name, text: "", quotes: false };
   return text.split("\n").flatMap((line) => {
     const named = originalsIn(ledger, line);
-    if (named.length > 0) passage = { name, text: line };
+    if (named.length > 0) passage = { name, text: line, quotes: false };
+    else if (/^<\w[\w-]*>$/.test(line)) passage.quotes = true;
     else if (!/^<\/[\w-]+>$/.test(line)) passage.text += `\n${line}`;
-    return named.map((position): [number, StandInText] => [position, passage]);
+    const positions = named.flatMap((each) => (each.from === each.to ? each.from : stepsIn(ledger, each)));
+    return positions.map((position): [number, Passage] => [position, passage]);
   });
 }
 
-/** What the records first say of each message that they name. */
-export function passagesOf(ledger: Ledger): Map<number, StandInText> {
-  return new Map(
-    recordsOf(ledger)
-      .flatMap((record) => passagesIn(ledger, record))
-      .reverse(),
-  );
+/** The longest passage on each message that the records name. */
+export function passagesOf(ledger: Ledger): Map<number, Passage> {
+  const all = recordsOf(ledger).flatMap((record) => passagesIn(ledger, record));
+  return new Map(all.sort(([, one], [, other]) => one.text.length - other.text.length));
 }

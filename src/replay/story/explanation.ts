@@ -66,6 +66,12 @@ export class Explainer {
     return !!item?.unit && !view.fates.has(item.unit) && !isFailedReply(item.message) && !branch.isShortened(item.id);
   }
 
+  /** The name of a record that quotes from this message. */
+  recordQuoting(position: number): string | undefined {
+    const passage = this.#passages().get(position);
+    return passage?.quotes ? passage.name : undefined;
+  }
+
   explain(position: number): Explanation {
     const { branch } = this.ledger;
     const entry = branch.entries[position];
@@ -126,7 +132,7 @@ export class Explainer {
     const quotes = (record: StandInText): boolean => !isBlank(text) && record.text.includes(text);
     const holder = text.length < MIN_QUOTED_CHARS ? undefined : this.#records().find(quotes);
     if (holder) return { name: holder.name, text, whole: true };
-    if (passage) return { ...passage, whole: message?.role === "user" && quotes(passage) };
+    if (passage) return { name: passage.name, text: passage.text, whole: message?.role === "user" && quotes(passage) };
     return fallback && { ...fallback, whole: false };
   }
 
@@ -152,8 +158,12 @@ export class Explainer {
   #held(item: Item, unit: Unit): Explanation {
     const { view } = this.ledger;
     const fate = view.fates.get(unit);
-    if (fate) return this.#underRule(item, unit, fate);
     const { message, number } = item;
+    if (fate?.kind === "outdated") {
+      const verdict = "no longer sent: it is a notice that a later fold made out of date";
+      return { state: "not-sent", verdict, number, causes: [], waysBack: this.#readBack(item.position) };
+    }
+    if (fate) return this.#underRule(item, unit, fate);
     // Repair may give a mended copy, so the message is known by its role and time.
     const survivors = repair(unit.items.map((each) => each.message));
     if (!survivors.some(({ role, timestamp }) => role === message.role && timestamp === message.timestamp)) {

@@ -4,6 +4,7 @@ import { historyMessage } from "../../projections/recall/history.ts";
 import { previewOf } from "../../projections/recall/listing.ts";
 import { phraseFinder } from "../../projections/recall/matching.ts";
 import { exchangeAt } from "../../projections/recall/originals.ts";
+import { type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
 import {
   type Block,
@@ -19,12 +20,15 @@ import { oneLine, sliceText } from "../../projections/text.ts";
 
 const WHAT_CHARS = 120;
 const LEAD_CHARS = 30;
+const PATH_CHARS = 50;
 
 /** A message in which the thing appears. */
 export interface Mention {
   position: number;
   /** The words around a match, or the call. By default, the message's first words. */
   what?: string;
+  /** For a call: where its result is, which is how a record names it. */
+  resultAt?: number;
 }
 
 export interface Subject {
@@ -71,32 +75,28 @@ function comparable(path: string): string {
   return `/${slashed.replace(/^(@|~\/|\.{0,2}\/)+/, "")}`;
 }
 
-/** How the call names the file, if it does. Either path may be the longer: one of them is often relative. */
-function useOf(call: Invocation, wanted: string): string | undefined {
-  const path = pathOf(call);
-  const { command, cmd } = call.arguments ?? {};
-  const shell = command ?? cmd;
-  if (path) {
+/** How the call read or changed the file, if it did. Either path may be the longer: one of them is often relative. */
+function useOf(call: Invocation, wanted: string): FileUse | undefined {
+  return filesOf(call, "").find(({ how, path }) => {
     const used = comparable(path);
-    const isFile = used.endsWith(wanted) || (/\.\w+$/.test(used) && wanted.endsWith(used));
-    return isFile ? `${call.name} ${sliceText(path, Math.max(0, path.length - WHAT_CHARS))}` : undefined;
-  }
-  // A plain word in a command is more often not a file.
-  if (typeof shell !== "string" || !/.[./]\w/.test(wanted)) return undefined;
-  const line = shell
-    .split("\n")
-    .find((each) => each.split(/[\s;&|<>()'"`=:]+/).some((word) => comparable(word).endsWith(wanted)));
-  return line && `${call.name} ${line}`;
+    return how !== "searched" && (used.endsWith(wanted) || (/\.\w+$/.test(used) && wanted.endsWith(used)));
+  });
 }
 
-/** The message that holds a call's text: the call itself when it wrote the text, and else its result. */
-function holderOf(ledger: Ledger, position: number, call: Invocation & { id?: string }): number {
-  if (call.name === "write" || call.name === "edit") return position;
+/** The result of a call that the reply at `position` made. A script's call has none of its own. */
+function resultOf(ledger: Ledger, position: number, call: Invocation & { id?: string }): number {
   const answers = (at: number): boolean => {
     const message = historyMessage(ledger, at);
     return message?.role === "toolResult" && message.toolCallId === call.id;
   };
   return exchangeAt(ledger, position).find(answers) ?? position;
+}
+
+function useWords(call: Invocation, use: FileUse): string {
+  const verb = { written: "wrote", printed: "read" }[use.how as string] ?? use.how;
+  const end = /(?:[/\\][^/\\]*){3}$/.exec(use.path);
+  const path = end && use.path.length > PATH_CHARS ? `…${end[0]}` : use.path;
+  return oneLine(`${verb} ${path}${pathOf(call) ? "" : ` (${call.name})`}`, WHAT_CHARS);
 }
 
 function findFile(ledger: Ledger, name: string): Mention[] {
@@ -105,7 +105,9 @@ function findFile(ledger: Ledger, name: string): Mention[] {
   for (const [position, message] of conversationOf(ledger)) {
     for (const call of invocationsOf(message)) {
       const use = useOf(call, wanted);
-      if (use) mentions.push({ position: holderOf(ledger, position, call), what: oneLine(use, 2 * WHAT_CHARS) });
+      if (!use) continue;
+      const resultAt = resultOf(ledger, position, call);
+      mentions.push({ position: isChange(use) ? position : resultAt, what: useWords(call, use), resultAt });
     }
   }
   return mentions;

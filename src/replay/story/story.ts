@@ -82,11 +82,11 @@ export function storyLines(story: Story): string[] {
 export interface Findings {
   asked: string;
   kind: Subject["kind"];
-  /** The model is still given it: in one of those messages, or for a phrase, in a record. */
+  /** The model is still given it: in one of those messages, or in a record. */
   inContext: boolean;
   total: number;
   inView: number;
-  /** The records that hold the phrase. */
+  /** The records that hold the phrase, or text of the file. */
   heldBy: string[];
   /** The first, and the newest. */
   messages: Story[];
@@ -96,7 +96,11 @@ export function findingsOf(explainer: Explainer, asked: string, subject: Subject
   const { kind, mentions } = subject;
   const inView = mentions.filter(({ position }) => explainer.isInView(position)).length;
   const find = phraseFinder(asked);
-  const heldBy = kind === "phrase" ? recordsOf(explainer.ledger).filter(({ text }) => find(text)) : [];
+  const holders =
+    kind === "phrase"
+      ? recordsOf(explainer.ledger).flatMap(({ name, text }) => (find(text) ? name : []))
+      : mentions.flatMap(({ resultAt = -1 }) => explainer.recordQuoting(resultAt) ?? []);
+  const heldBy = [...new Set(holders)];
   const shown = mentions.filter((_mention, index) => index === 0 || index > mentions.length - maxRows);
   return {
     asked,
@@ -104,7 +108,7 @@ export function findingsOf(explainer: Explainer, asked: string, subject: Subject
     inContext: inView > 0 || heldBy.length > 0,
     total: mentions.length,
     inView,
-    heldBy: heldBy.map(({ name }) => name),
+    heldBy,
     messages: shown.map((mention) => storyOf(explainer, mention)),
   };
 }
@@ -116,12 +120,14 @@ export function headline({ asked, kind, total, inView, heldBy }: Omit<Findings, 
   const found = {
     message: name,
     rule: `${name} took ${count(total, "item")}`,
-    file: `${name} was used in ${count(total, "call")}`,
+    file: `${name} was read or changed in ${count(total, "call")}`,
     phrase: `"${name}" is in ${count(total, "message")}`,
   }[kind];
   if (inView === total) return `${found}. The model still sees ${total === 1 ? "it" : "all of them"}.`;
-  if (inView > 0) return `${found}. The model still sees ${formatNumber(inView)} of them.`;
-  return `${found}. The model no longer sees ${total === 1 ? "it" : "any of them"}${places && `, but the words are in ${places}`}.`;
+  const seen =
+    inView > 0 ? `still sees ${formatNumber(inView)} of them` : `no longer sees ${total === 1 ? "it" : "any of them"}`;
+  const held = kind === "file" ? "Text of the file is" : "The words are";
+  return `${found}. The model ${seen}.${places && ` ${held} kept in ${places}.`}`;
 }
 
 function findingRows({ messages, total, kind }: Findings): string[] {

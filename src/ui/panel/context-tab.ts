@@ -173,7 +173,7 @@ export class ContextTab implements Screen {
     }
     const requests = action === "undo" ? undoing(view, units) : [{ action, range: rangeOf(units) }];
     if (requests.length === 0) {
-      const removed = units.some((unit) => view.fates.has(unit));
+      const removed = units.some((unit) => view.fates.get(unit)?.kind === "removed");
       return refuse(removed ? "Only /ledger reset brings back what was removed." : "There is no rule to undo here.");
     }
     const outcomes = await Promise.all(requests.map((request) => act(ui, ctx, request)));

@@ -1,16 +1,14 @@
 import { printable } from "../../projections/terminal-text.ts";
-import { originalReading } from "../readings.ts";
 import { wrapAtMost } from "../terminal.ts";
 import type { Listing } from "../ui.ts";
 import { inputScreen } from "./dialogs.ts";
-import { Pager } from "./pager.ts";
 import { movementOf, type Screen, type Stage, topRowFor } from "./screen.ts";
 
 /** Below this, the time gives its columns to the text. */
 const TIME_FROM_COLUMNS = 70;
 
 /** Messages from anywhere on the branch, oldest first. Only the rows in view are worked out. */
-class MessageList implements Screen {
+export class MessageList implements Screen {
   readonly hints = [
     ["↑↓", "move"],
     ["enter", "read the original"],
@@ -44,7 +42,7 @@ class MessageList implements Screen {
     this.#selected = Math.max(0, Math.min(length - 1, this.#selected + movementOf(stage.keys, data, this.#page)));
     if (!stage.keys.matches(data, "tui.select.confirm")) return;
     const { position } = this.#listing.rowAt(this.#selected);
-    stage.open(new Pager(stage, originalReading(stage.ui, stage.ui.journal.read(stage.ctx), position)));
+    stage.openOriginals({ from: position, to: position });
   }
 
   #line(index: number, width: number): string {

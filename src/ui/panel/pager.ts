@@ -1,7 +1,6 @@
 import { matchesKey } from "../../pi.ts";
-import { originalsIn } from "../../projections/recall/originals.ts";
+import { type Originals, originalsIn } from "../../projections/recall/originals.ts";
 import { printable } from "../../projections/terminal-text.ts";
-import { originalReading } from "../readings.ts";
 import { fit, wrap } from "../terminal.ts";
 import type { Reading } from "../ui.ts";
 import { movementOf, type Screen, type Stage } from "./screen.ts";
@@ -15,10 +14,9 @@ interface Line {
   isRecord: boolean;
 }
 
-/** An id in a record, and the message that it names. */
-interface Link {
+/** An id in a record, and what it names. */
+interface Link extends Originals {
   line: number;
-  position: number;
 }
 
 /** A row on the screen: a line, and one of the rows that it wraps to. */
@@ -54,7 +52,7 @@ export class Pager implements Screen {
     ]);
     const ledger = stage.ui.journal.read(stage.ctx);
     this.#links = this.#lines.flatMap(({ text, isRecord }, line) =>
-      isRecord ? originalsIn(ledger, text).map((position) => ({ line, position })) : [],
+      isRecord ? originalsIn(ledger, text).map((originals) => ({ line, ...originals })) : [],
     );
   }
 
@@ -73,14 +71,8 @@ export class Pager implements Screen {
   handleInput(data: string): void {
     if (matchesKey(data, "left")) this.#step(-1);
     else if (matchesKey(data, "right")) this.#step(1);
-    else if (this.#stage.keys.matches(data, "tui.select.confirm")) this.#follow();
+    else if (this.#link && this.#stage.keys.matches(data, "tui.select.confirm")) this.#stage.openOriginals(this.#link);
     else this.#scroll(data);
-  }
-
-  #follow(): void {
-    const stage = this.#stage;
-    if (!this.#link) return;
-    stage.open(new Pager(stage, originalReading(stage.ui, stage.ui.journal.read(stage.ctx), this.#link.position)));
   }
 
   /** Chooses the next link or the one before, and scrolls to it. */
@@ -100,7 +92,7 @@ export class Pager implements Screen {
   #styled(line: number, row: string): string {
     const { theme } = this.#stage;
     if (line !== this.#link?.line) return this.#lines[line]?.isHeading ? theme.fg("accent", row) : row;
-    const id = this.#stage.ui.journal.read(this.#stage.ctx).branch.idAt(this.#link.position);
+    const id = this.#stage.ui.journal.read(this.#stage.ctx).branch.idAt(this.#link.from);
     return theme.fg(
       "accent",
       row.replace(id, () => theme.inverse(id)),

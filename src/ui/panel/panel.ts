@@ -2,14 +2,17 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Component, Focusable, TUI } from "@earendil-works/pi-tui";
 import { tell } from "../../host/tell.ts";
 import { DynamicBorder, matchesKey, visibleWidth } from "../../pi.ts";
+import type { Originals } from "../../projections/recall/originals.ts";
 import { printable } from "../../projections/terminal-text.ts";
 import { messageOf } from "../../projections/text.ts";
 import type { Outcome } from "../actions.ts";
 import { rivalWarnings } from "../notes-facts.ts";
+import { originalReading } from "../readings.ts";
 import { rolesReading } from "../roles-facts.ts";
 import { fit, wrapAtMost } from "../terminal.ts";
 import type { CommandName, Ui } from "../ui.ts";
 import { ContextTab } from "./context-tab.ts";
+import { MessageList } from "./message-list.ts";
 import { NotesTab } from "./notes-tab.ts";
 import { Pager } from "./pager.ts";
 import { flow, type Screen, type Stage } from "./screen.ts";
@@ -65,6 +68,13 @@ class Panel implements Component, Focusable, Stage {
   open(screen: Screen, onClose?: () => void): void {
     this.#stack.push({ screen, onClose });
     this.redraw();
+  }
+
+  openOriginals(originals: Originals): void {
+    const { ui } = this;
+    const ledger = ui.journal.read(this.ctx);
+    if (originals.to > originals.from) this.open(new MessageList(this, ui.inquiries().between(ledger, originals)));
+    else this.open(new Pager(this, originalReading(ui, ledger, originals.from)));
   }
 
   back(): void {

@@ -1,5 +1,6 @@
 import type { ExtensionContext, KeybindingsManager, Theme } from "@earendil-works/pi-coding-agent";
 import { matchesKey, visibleWidth } from "../../pi.ts";
+import type { Originals } from "../../projections/recall/originals.ts";
 import type { Outcome } from "../actions.ts";
 import type { Ui } from "../ui.ts";
 
@@ -20,6 +21,8 @@ export interface Stage {
   keys: KeybindingsManager;
   readonly focused: boolean;
   open(screen: Screen, onClose?: () => void): void;
+  /** Opens one message as it was, or a list of several. */
+  openOriginals(originals: Originals): void;
   back(): void;
   /** Shows a message until the next key. */
   say(outcome: Outcome): void;
