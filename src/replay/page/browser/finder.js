@@ -60,12 +60,14 @@ function shadingOf(replay, file) {
 function showFile(replay, file, step, place) {
   const holders = holdersOf(replay, file);
   const shading = shadingOf(replay, file);
+  const addsRequests = ([first, last]) => !shading.ranges.some(([from, to]) => from <= first && last <= to);
   const back = button("link", () => go({ file: "" }), "← List");
   fill(
     byId("found"),
     html("p", {}, back, " ", html("b", {}, file.path), " ", fileBadge(holders, step)),
     html("p", {}, "Its text was in view in ", rangeLinks(replay, shading.ranges), "."),
-    shading.faint.length > 0 && html("p", {}, "Some lines of it were in ", rangeLinks(replay, shading.faint), "."),
+    shading.faint.some(addsRequests) &&
+      html("p", {}, "Some lines of it were in ", rangeLinks(replay, shading.faint), "."),
   );
   const messages = [...new Set([...holders.text, ...holders.lines])].sort((one, other) => one.index - other.index);
   showRows(byId("hits"), withoutOldRecords(messages, step), (message) => hitRow(replay, message, step), place);
