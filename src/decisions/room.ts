@@ -13,6 +13,8 @@ import { planImageTrim, planTextTrim } from "./trim.ts";
 const HOST_FULL_SHARE = 0.7;
 /** What Pi's summary is expected to add to the tail that it keeps. */
 const SUMMARY_TOKENS = 1000;
+/** Neither a large system prompt nor a refusal squeezes the conversation below this: the task would not survive it. */
+const LEAST_CONVERSATION_TOKENS = 4000;
 
 /** Nothing leaves unasked unless the model can read it again. */
 export function managesRoom({ can, historyAvailable }: BoundaryFacts, policy: Policy): boolean {
@@ -80,8 +82,7 @@ export function* makeRoom(
   yield* record(planImageTrim(ledger, facts));
   const { tokens, ratio } = measure(ledger);
   const fixed = ledger.view.transcript.systemTokens * ratio;
-  // A system prompt that nearly fills the ceiling must not squeeze the conversation out.
-  const most = Math.max(ceiling, fixed + (Math.min(facts.limits.capacity, tokens) - fixed) / 2);
+  const most = Math.max(ceiling, fixed + Math.min(LEAST_CONVERSATION_TOKENS, (facts.limits.capacity - fixed) / 2));
   if (tokens <= most) return;
 
   // A cut leaves no report to measure by, so the ratio from before it serves throughout.

@@ -254,6 +254,15 @@ describe.each([
     ],
   ],
   [
+    "the length is refused",
+    refusal("prompt is too long", true),
+    [
+      ["in a context that Pi can summarise", chat(30, 1000), byEvent, []],
+      ["in one too short for Pi to compact", [...chat(8, 1000), user("on")], byEvent, ["record sealed", "retry"]],
+      ["in one so short that the task would go", [user(filler("go", 500)), ...work(1, 500)], byEvent, []],
+    ],
+  ],
+  [
     "some other error comes",
     refusal("401 bad key"),
     [["in a full context", [user("go"), ...work(45, 5000)], byEvent, []]],
