@@ -20,7 +20,7 @@ const RECENT_EXCHANGES = 5;
 const LATELY_EXCHANGES = 30;
 const WORKING_SET_TOKENS = 40_000;
 /** A run may end at any time, so a fold must repay its cost within this many requests. */
-const HORIZON_REQUESTS = 20;
+const HORIZON_REQUESTS = 16;
 /** Folds stay rare even when they cost nothing: none takes less than this share of a small context. */
 const LEAST_GAIN = 0.1;
 /** A fold under pressure that frees less than this share would be needed again at once. */

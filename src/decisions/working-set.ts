@@ -13,9 +13,10 @@ import { tokensOfText } from "../projections/text.ts";
 
 /**
  * The chance that text is needed again falls with its age, while carrying it costs by its size. So it stays while its
- * age in exchanges, times the square root of its tokens, is under this.
+ * age in exchanges, times the square root of its tokens, is under this. A model that reads a file in parts mostly reads
+ * again before it edits, while it goes back to its own edits from memory.
  */
-const LIFE = { file: 1500, output: 300 };
+const LIFE: Record<Page["form"], number> = { whole: 1500, part: 700, output: 900, edit: 2500 };
 /** A file that has been changed is likelier to be changed again. */
 const CHANGED_FACTOR = 1.5;
 /** Fetching a short answer twice says nothing about whether it is needed. */
@@ -41,14 +42,15 @@ export function tokensOfPage({ text }: Page): number {
   return tokensOfText(text) + PAGE_TOKENS;
 }
 
-/** The share of its life that a page has used up. */
+/** The share of its life that a page has used up. Only a file's text has one: a log says what came of the rest. */
 function wearOf(shelf: Shelf, page: Page): number {
-  const isFile = page.form !== "output" || page.act.files.some(({ how }) => how === "printed");
-  const files = isFile ? page.paths.flatMap((path) => shelf.activity.get(nameOf(path)) ?? []) : [];
-  const fileAge = shelf.steps - Math.max(page.usedAt, ...files.map(({ usedAt }) => usedAt));
+  const { act, form, paths, usedAt } = page;
+  const printsFile = act.kind !== "happened" && act.files.some(({ how }) => how === "printed");
+  if (form === "output" && !printsFile) return 1;
+  const files = paths.flatMap((path) => shelf.activity.get(nameOf(path)) ?? []);
   // Work on one part of a file says something, but not everything, about its other parts.
-  const age = (fileAge + shelf.steps - page.usedAt) / 2;
-  const life = isFile ? LIFE.file * (files.some(({ changed }) => changed) ? CHANGED_FACTOR : 1) : LIFE.output;
+  const age = shelf.steps - (usedAt + Math.max(usedAt, ...files.map((file) => file.usedAt))) / 2;
+  const life = LIFE[form] * (files.some(({ changed }) => changed) ? CHANGED_FACTOR : 1);
   return (age * Math.sqrt(tokensOfPage(page))) / life;
 }
 
@@ -63,10 +65,8 @@ export function workingSet(ledger: Ledger, isFolded: (unit: Unit) => boolean, ro
   const shelf = shelfOf(view);
   const pages = [...shelf.pages];
   const instructions = instructionsAmong(branch, view.rules, pages);
-  // A record has its own way to keep what happened, and a run's verdict.
-  const isText = ({ act }: Page): boolean => act.kind === "file" || act.kind === "look" || act.kind === "run";
   const wear = new Map(pages.map((page) => [page, instructions.has(page) ? 0 : wearOf(shelf, page)]));
-  const alive = pages.filter((page) => instructions.has(page) || (isText(page) && (wear.get(page) ?? 1) < 1));
+  const alive = pages.filter((page) => (wear.get(page) ?? 1) < 1);
   const left = { ...rooms };
   return distinct(alive)
     .filter((page) => isFolded(page.act.unit))

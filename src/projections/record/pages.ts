@@ -9,6 +9,7 @@ import { mayBeSame, nameOf } from "./paths.ts";
 
 /** A shorter line, such as a lone brace, is no sign that two texts overlap. */
 const TELLING_LINE_CHARS = 12;
+const MIN_OVERLAP_CHARS = 200;
 
 /** Text that a log can show in place of the call that brought it. */
 export interface Page {
@@ -17,7 +18,7 @@ export interface Page {
   /** `whole` and `part` are the file's own text, `edit` is what an edit put in, and `output` is any other result. */
   readonly form: "whole" | "part" | "edit" | "output";
   readonly paths: readonly string[];
-  readonly fromLine: number | undefined;
+  fromLine: number | undefined;
   text: string;
   /** The last exchange that changed the text. It is true only from there on. */
   asOf: Unit;
@@ -35,6 +36,19 @@ function withoutLines(text: string, { oldText, newText }: Edit): string {
   if (gone.length === 0) return text;
   const lines = text.split("\n").map((line) => (gone.some((each) => line.includes(each)) ? "[…]" : line));
   return lines.filter((line, index) => line !== "[…]" || lines[index - 1] !== line).join("\n");
+}
+
+/** The length of the end of `first` with which `second` begins. */
+function overlapOf(first: string, second: string): number {
+  const at = second.length < MIN_OVERLAP_CHARS ? -1 : first.indexOf(second.slice(0, MIN_OVERLAP_CHARS));
+  return at > 0 && second.startsWith(first.slice(at)) ? first.length - at : 0;
+}
+
+/** Cuts from a part the lines that a later read repeats. */
+function withoutOverlap(page: Page, later: string): void {
+  const [start, end] = [overlapOf(later, page.text), overlapOf(page.text, later)];
+  page.fromLine &&= page.fromLine + page.text.slice(0, start).split("\n").length - 1;
+  page.text = page.text.slice(start, page.text.length - end);
 }
 
 /** The pages that are current after some exchanges, which it takes in order. */
@@ -115,7 +129,9 @@ export class Shelf {
     // A part that the whole text lacks shows that the file has changed unseen.
     const isReplaced = (page: Page): boolean =>
       whole || (page.form === "whole" ? !page.text.includes(text) : text.includes(page.text));
-    this.#forget(this.pagesOf(path).filter((page) => page.paths.join() === path && isReplaced(page)));
+    const earlier = this.pagesOf(path).filter((page) => page.paths.join() === path);
+    this.#forget(earlier.filter(isReplaced));
+    for (const page of earlier) if (page.form === "part" && !isReplaced(page)) withoutOverlap(page, text);
     this.#add(act, whole ? "whole" : "part", [path], text, fromLine);
   }
 
