@@ -12,6 +12,8 @@ import type { Limits, Policy } from "./facts.ts";
 
 /** The most of the budget that a rollover keeps as its tail. */
 const TAIL_SHARE = 0.1;
+/** A brief grows to hold a request of up to this share of the budget. Past it, a new window would be full at once. */
+const WHOLE_REQUEST_SHARE = 0.6;
 
 /** A compaction that needs no model. */
 export interface PlannedCut<Event = EventOf<"rolled_over" | "sealed" | "anchored">> {
@@ -77,7 +79,12 @@ export function planRollover(
 ): PlannedCut<EventOf<"rolled_over">> {
   const event = rolloverEvent(ledger, rollover);
   const { ratio } = measure(ledger);
-  const room = roomForTask(ledger, keptFrom, briefChars(limits.budget, ratio), limits.budget / ratio);
+  const room = roomForTask(
+    ledger,
+    keptFrom,
+    briefChars(limits.budget, ratio),
+    (limits.budget * WHOLE_REQUEST_SHARE) / ratio,
+  );
   const text = writeBrief(ledger, event, keptFrom, room);
   return { event, text, firstKeptId: ledger.branch.entries[keptFrom]?.id ?? null };
 }
@@ -97,7 +104,7 @@ export function planCarried(ledger: Ledger, limits: Limits, ratio: number): Even
   if (cut?.kind !== "summary" || carried || !items[0]) return undefined;
   const roomChars = ((limits.threshold / ratio - measure(ledger).tokens) / 2) * CHARS_PER_TOKEN;
   const usual = briefChars(limits.budget, ratio);
-  const bound = roomForTask(ledger, cut.keptFrom, usual, limits.budget / ratio);
+  const bound = roomForTask(ledger, cut.keptFrom, usual, (limits.budget * WHOLE_REQUEST_SHARE) / ratio);
   const text = writeCarried(ledger, cut.keptFrom, Math.floor(Math.min(bound, Math.max(roomChars, usual / 4))));
   return text === undefined ? undefined : { type: "carried", by: "auto", compactionId: items[0].id, text };
 }

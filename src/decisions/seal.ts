@@ -16,6 +16,8 @@ const TEXT_SHARE = 0.235;
 /** The seal and the tail after it leave a quarter of the capacity to work in. */
 const FILLED_SHARE = 0.75;
 const MAX_TAIL_SHARE = 0.5;
+/** A request of up to this share of the capacity still leaves room to work, so the seal grows to hold it whole. */
+const WHOLE_REQUEST_SHARE = 0.7;
 /** A seal that frees less than this share would be needed again at once, and break the cache on every turn. */
 const MIN_FREED_SHARE = 0.1;
 
@@ -50,7 +52,7 @@ export function planSeal(
   const { ratio } = measure(ledger);
   const [capacity, budget] = [facts.limits.capacity / ratio, facts.limits.budget / ratio];
   const roomAt = (position: number): number =>
-    roomForTask(ledger, position, budget * TEXT_SHARE * CHARS_PER_TOKEN, capacity);
+    roomForTask(ledger, position, budget * TEXT_SHARE * CHARS_PER_TOKEN, capacity * WHOLE_REQUEST_SHARE);
   const room = roomAt(branch.entries.length) / CHARS_PER_TOKEN;
   const kept = firstKept(ledger, facts, Math.min(capacity * FILLED_SHARE - room, capacity * MAX_TAIL_SHARE), reach);
   if (!kept) return undefined;

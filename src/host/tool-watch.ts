@@ -8,8 +8,10 @@ import type {
   ToolResultEventResult,
 } from "@earendil-works/pi-coding-agent";
 import { type DiskFile, holdWrite, textForRetry } from "../decisions/misses.ts";
+import { shelfOf } from "../decisions/working-set.ts";
 import type { EventOf } from "../events/schema.ts";
 import { editsOf, filesOf } from "../projections/record/file-uses.ts";
+import type { Page } from "../projections/record/pages.ts";
 import { resolvePath } from "../projections/record/paths.ts";
 import { type Invocation, pathOf } from "../projections/session/messages.ts";
 import { isExchange } from "../projections/session/transcript.ts";
@@ -41,6 +43,7 @@ export class ToolWatch {
   readonly #preferences: Preferences;
   readonly #files = new FileWatch();
   readonly #running = new Map<string, { call: Invocation; dialog: boolean }>();
+  #resumed = false;
   #dialogOpen = false;
   #filesMayHaveChanged = false;
 
@@ -76,7 +79,24 @@ export class ToolWatch {
   /** The user may have changed a file, or the `keep` setting, between two runs. */
   prompted(ctx: ExtensionContext): void {
     this.#running.clear();
-    this.#record(ctx, undefined, [], this.#takeChanged());
+    const resumed = this.#resumed ? [] : this.#resume(ctx);
+    this.#record(ctx, undefined, [], [...resumed, ...this.#takeChanged()]);
+  }
+
+  /** Nothing watched the files of a session that was closed, so the text that its logs show is checked against them. */
+  #resume(ctx: ExtensionContext): string[] {
+    this.#resumed = true;
+    const { view } = this.#journal.read(ctx);
+    const pages = [...shelfOf(view).pages].filter(
+      ({ act, form }) => form !== "output" && (!view.fates.has(act.unit) || view.rules.shown?.pages.has(act.id)),
+    );
+    const byFile = Map.groupBy(pages, ({ paths }) => locate(paths[0] ?? "", ctx.cwd));
+    return [...byFile].flatMap(([file, known]) => {
+      const now = readText(file);
+      this.#files.see(file);
+      const holds = ({ text }: Page): boolean => text.split("[…]").every((part) => now?.includes(part.trim()));
+      return now === undefined || known.every(holds) ? [] : file;
+    });
   }
 
   holdBlindWrite(event: ToolCallEvent, ctx: ExtensionContext): ToolCallEventResult | undefined {

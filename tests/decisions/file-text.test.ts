@@ -57,30 +57,39 @@ describe("a folded file's text", () => {
 
   test.each([
     ["sed -i", bash("sed -i 's/compute/reckon/' a.ts")],
+    ["a formatter", bash("sh fmt a.ts")],
     ["a redirect", bash("cd . && echo new > ./a.ts")],
     ["a script that names no file", bash("sh rewrite.sh")],
     ["another extension's tool", call("refactor")],
   ])("is dropped after %s changes the file", async (_how, change) => {
     const refactor = (_args, ctx) => writeFileSync(join(ctx.cwd, "a.ts"), "new") ?? "done";
-    const options = { files: { ...FILES, "rewrite.sh": "echo new > a.ts" }, after: [toolsOf({ refactor })] };
+    const options = {
+      files: { ...FILES, "rewrite.sh": "echo new > a.ts", fmt: "echo new > $1" },
+      after: [toolsOf({ refactor })],
+    };
     const pi = await afterFold(options, read("a.ts"), read("b.ts"), change);
     expect(["alpha5 =", "beta5 =", "a.ts is out of date"].map((text) => occurrences(pi.last, text))).toEqual([0, 1, 1]);
   });
 
-  test("is dropped after the user changes the file between two prompts", async () => {
-    const pi = await afterFold({}, read("a.ts"));
+  test.each([false, true])("is dropped after the user changes the file (restart: %s)", async (restarts) => {
+    const pi = await afterFold({}, read("a.ts"), read("b.ts"));
     writeFileSync(join(pi.cwd, "a.ts"), "new");
+    if (restarts) await pi.restart();
     await pi.prompt("on", ...fold("M"), "ok");
-    expect(pi.last.text).not.toContain("alpha5 =");
+    expect(["alpha5 =", "beta5 ="].map((text) => occurrences(pi.last, text))).toEqual([0, 1]);
   });
 
   test.each([
     ["npx prettier --write src\\a.ts", /^(?!.*alpha5 =)/s],
+    ["gofmt -w src/a.ts", /may be out of date after \w+ gofmt/],
     ["git checkout -- src/a.ts", /^(?!.*alpha5 =)/s],
-    ["cargo fmt", /may be out of date since \w+\)\n<file>\nexport const alpha0/],
+    ["cargo fmt", /may be out of date after \w+ cargo fmt\)\n<file>\nexport const alpha0/],
     ["npx prettier --check src\\a.ts", /a\.ts\n<file>\nexport const alpha0/],
   ])("on another machine, after %s", async (cmd, expected) => {
-    const tools = toolsOf({ read_file: FILES["a.ts"], exec: "" });
+    const tools = toolsOf({
+      read_file: FILES["a.ts"],
+      exec: ({ cmd }) => (cmd.includes("--write") ? "src/a.ts 21ms" : ""),
+    });
     const pi = await afterFold(
       { after: [tools] },
       call("read_file", { file_path: "C:\\work\\src\\a.ts" }),

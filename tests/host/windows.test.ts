@@ -66,7 +66,7 @@ describe("the brief", () => {
     const pi = await startPi({ window: 40_000, settings: QUIET });
     await pi.prompt("OPENING rule");
     for (let index = 0; index < 10; index++) await pi.prompt(filler(`MIDDLE-${index}`, 900));
-    await rollOver(pi, `${filler("REQUEST-START", 21_000)} REQUEST-END`, `${"😀".repeat(9000)} NOTE-END`);
+    await rollOver(pi, `${filler("REQUEST-START", 25_000)} REQUEST-END`, `${"😀".repeat(9000)} NOTE-END`);
     const brief = briefOf(pi.last);
     expect(brief.length / 4).toBeLessThanOrEqual(4000);
     for (const part of [

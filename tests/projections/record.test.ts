@@ -166,9 +166,10 @@ describe.each(["seal", "rollover"])("the task in hand, after a %s", (exit) => {
 
   test("stays whole when it is a long spec", async () => {
     const pi = await startLeaving(exit, { window: 60_000 });
-    const SPEC = filler("SPEC", 16_000);
+    const SPEC = filler("SPEC", 33_000);
     await pi.prompt(SPEC, "Shall I start?");
-    expect(await pi.leave("yes")).toContain(SPEC);
+    await pi.leave("yes");
+    expect(pi.requests.filter(({ text }) => !text.includes(SPEC))).toHaveLength(0);
   });
 });
 
@@ -265,10 +266,10 @@ describe("a log", () => {
 test("a document that a request named goes once other tasks have taken over", async () => {
   const pi = await startPi({ window: 1_000_000, files: { "spec.md": filler("SPEC", 3000) } });
   await pi.prompt("Implement spec.md", read("spec.md"), ...noise(60), "ok");
-  await pi.prompt("continue", edit("spec.md", "SPEC", "SPEC, ticked"), ...noise(60), "ok");
+  await pi.prompt("continue", edit("spec.md", "SPEC", "SPEC, ticked"), ...noise(60, 2000, "M"), "ok");
   expect([occurrences(pi.last, "SPEC, ticked pad"), occurrences(pi.last, "SPEC pad")]).toEqual([1, 0]);
-  for (let task = 0; task < 5; task++)
-    await pi.prompt(`Something else entirely, and it is task number ${task}`, ...noise(15), "ok");
+  for (let task = 0; task < 7; task++)
+    await pi.prompt(`Something else entirely, and it is task number ${task}`, ...noise(15, 2000, `T${task}-`), "ok");
   expect(pi.last.text).not.toContain("ticked pad");
 });
 

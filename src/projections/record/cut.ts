@@ -30,17 +30,17 @@ export function listPart(label: string, names: readonly string[]): Part[] {
 
 /**
  * The room for a record that usually gets `usualChars`. The requests of the task in hand are still being worked from,
- * so it grows to hold them whole while they take at most half of the window.
+ * so it grows to hold them whole while they take at most `maxTaskTokens`.
  */
-export function roomForTask({ branch }: Ledger, keptFrom: number, usualChars: number, windowTokens: number): number {
+export function roomForTask({ branch }: Ledger, keptFrom: number, usualChars: number, maxTaskTokens: number): number {
   let tokens = 0;
   for (const { position } of taskRequests(branch).reverse()) {
     const message = position < keptFrom ? branch.messageAt(position) : undefined;
     const more = message ? tokensOf(message) : 0;
-    if (tokens + more <= windowTokens / 2) tokens += more;
+    if (tokens + more <= maxTaskTokens) tokens += more;
   }
-  const restChars = Math.max(MIN_GUIDED_CHARS, Math.min(usualChars / 2, (windowTokens / 20) * CHARS_PER_TOKEN));
-  const grown = tokens * CHARS_PER_TOKEN * 1.1 + restChars;
+  const restChars = Math.max(MIN_GUIDED_CHARS, Math.min(usualChars / 2, (maxTaskTokens / 10) * CHARS_PER_TOKEN));
+  const grown = tokens * CHARS_PER_TOKEN * 1.02 + restChars;
   return Math.floor(tokens * CHARS_PER_TOKEN > usualChars / 2 ? Math.max(usualChars, grown) : usualChars);
 }
 

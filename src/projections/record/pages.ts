@@ -10,6 +10,7 @@ import { mayBeSame, nameOf } from "./paths.ts";
 /** A shorter line, such as a lone brace, is no sign that two texts overlap. */
 const TELLING_LINE_CHARS = 12;
 const MIN_OVERLAP_CHARS = 200;
+const REFORMATTED = /^(?:(?:re)?formatted|fix(?:ed|ing)) \S+$|^\S+ \d+ms$/gim;
 
 /** Text that a log can show in place of the call that brought it. */
 export interface Page {
@@ -24,7 +25,7 @@ export interface Page {
   asOf: Unit;
   /** In exchanges: when it came, or was last edited. */
   usedAt: number;
-  /** A later act that may have changed any file. */
+  /** A later act that may have changed the file. */
   doubt: Act | undefined;
 }
 
@@ -107,7 +108,7 @@ export class Shelf {
     const { path } = use;
     switch (use.how) {
       case "swept":
-        for (const page of this.pages) if (page.paths.length > 0) page.doubt = act;
+        this.#sweep(act, path);
         break;
       case "changed":
         this.#outdate(act, path);
@@ -122,6 +123,16 @@ export class Shelf {
       case "read":
         this.#read(act, use);
         break;
+    }
+  }
+
+  /** Most runs of a formatter change nothing. The host reports the files that did change, and so may the output. */
+  #sweep(act: Act, path: string): void {
+    const reported = act.output?.match(REFORMATTED) ?? [];
+    for (const page of path ? this.pagesOf(path) : [...this.pages]) {
+      const [file] = page.paths;
+      if (file && reported.some((line) => line.includes(nameOf(file)))) this.#outdate(act, file);
+      else if (file) page.doubt = act;
     }
   }
 

@@ -4,13 +4,16 @@ import type { Rules } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
 import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
 import { holdsInstructions, isKeptFile } from "./acts.ts";
+import { isChange } from "./file-uses.ts";
 import type { Page } from "./pages.ts";
 import { nameOf } from "./paths.ts";
+import { bothEnds } from "./quotes.ts";
 
 /** A message this short, such as "yes, go on", continues a task and starts none. */
 const FOLLOW_UP_CHARS = 40;
 /** A document stays through this many further requests that neither name it nor lead back to it. */
 const REQUESTS_PER_DOCUMENT = 4;
+const NAMING_CHARS = 4000;
 const DOCUMENT = /\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)$/i;
 /** An address, a ticket or an issue. */
 const REFERENCE = /https?:\/\/[\w./?=&%#~+-]*\w|\b[A-Z]{2,}-\d+\b|(?<=#|\bissue )\d+\b/g;
@@ -74,7 +77,8 @@ function recentRequests(branch: Branch, { marks }: Rules): { text: string; posit
   for (const { position, from } of requestsOf(branch).slice(-50).reverse()) {
     const message = branch.messageAt(position);
     if (!message || marks.has(branch.idAt(position))) continue;
-    const text = textOf(message);
+    // Files that a long paste merely mentions are not what the user points to.
+    const text = bothEnds(textOf(message), NAMING_CHARS, " ");
     recent.push({ text, position, tasksSince });
     if (from === "user" && !isFollowUp(text)) tasksSince++;
   }
@@ -113,9 +117,13 @@ function readPaths({ act, paths, form }: Page): readonly string[] {
  */
 export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly Page[]): Set<Page> {
   const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));
+  const changed = new Set(pages.flatMap(({ act }) => act.files.filter(isChange).map(({ path }) => path)));
+  // A skill that the agent writes is its work, and no order to it.
+  const instructs = (path: string): boolean =>
+    holdsInstructions(path) && !(changed.has(path) && /skill/i.test(nameOf(path)));
   const stands = (page: Page): boolean =>
     page.act.kind === "skill" ||
     latestOfTool.get(page.act.call.name) === page ||
-    readPaths(page).some((path) => holdsInstructions(path) || isKeptFile(path, rules.surroundings));
+    readPaths(page).some((path) => instructs(path) || isKeptFile(path, rules.surroundings));
   return new Set([...pages.filter(stands), ...namedPages(branch, rules, pages)]);
 }

@@ -68,7 +68,9 @@ function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
   const asks = /[?？]/.test(quote.text.slice(-QUESTION_CHARS))
     ? answer.length <= ANSWER_CHARS
     : /^\W*\w{1,3}\W*$/.test(answer);
-  return asks ? [{ tier: "words", text: shortenedBy("", "quote", quote)(QUESTION_CHARS) }] : [];
+  return asks
+    ? [{ tier: "words", text: shortenedBy("", "quote", quote)(QUESTION_CHARS), turn: isFollowUp(answer) ? 0 : 1 }]
+    : [];
 }
 
 /** What is kept of a message that is neither a request nor the answer to one. */

@@ -25,7 +25,8 @@ const REACHES_OUT =
 
 /**
  * - `printed`: the output holds some of the file, in a form of its own. `searched`: it only shows an interest.
- * - `changed`: in a way that the session does not show. `swept`: any file may have changed, and the path is empty.
+ * - `changed`: in a way that the session does not show. `swept`: it may have, as under a formatter. An empty path
+ *   stands for any file.
  */
 export type ShellUse = { path: string } & (
   | { how: "written"; text: string }
@@ -72,15 +73,14 @@ function stepsOf(tokens: readonly string[]): Step[] {
 function usesOf({ program, words }: Step): ShellUse[] {
   const line = words.join(" ");
   const named = words.slice(1).filter((word) => FILE_NAME.test(word));
-  const each = (how: "printed" | "searched" | "changed"): ShellUse[] => named.map((path) => ({ how, path }));
+  const each = (how: "printed" | "searched" | "changed" | "swept"): ShellUse[] => named.map((path) => ({ how, path }));
   if (/^(?:cp|copy-item)$/i.test(program)) return each("changed").slice(-1);
   if (REPLACES_FILES.test(program)) return each("changed");
-  if (!EDITS_IN_PLACE.test(line)) {
-    if (PRINTS.test(program) || program === "git diff") return each("printed");
-    if (LOOKS.test(program)) return each("searched");
-    if (!REWRITES_TREE.test(line) && !(FORMATS.test(line) && !ONLY_CHECKS.test(line))) return [];
-  }
-  return named.length > 0 ? each("changed") : [{ how: "swept", path: "" }];
+  const sweeps = (): ShellUse[] => (named.length > 0 ? each("swept") : [{ how: "swept", path: "" }]);
+  if (EDITS_IN_PLACE.test(line) || REWRITES_TREE.test(line)) return named.length > 0 ? each("changed") : sweeps();
+  if (PRINTS.test(program) || program === "git diff") return each("printed");
+  if (LOOKS.test(program)) return each("searched");
+  return FORMATS.test(line) && !ONLY_CHECKS.test(line) ? sweeps() : [];
 }
 
 /** `cat > file <<'END'` is a write, and a script that writes files changes the ones that it names. */
@@ -108,7 +108,7 @@ export function readScript(command: string): Script {
   const files: ShellUse[] = [];
   let folder = "";
   const add = (uses: readonly ShellUse[]): void => {
-    for (const use of uses) files.push(use.how === "swept" ? use : { ...use, path: joinPath(folder, use.path) });
+    for (const use of uses) files.push({ ...use, path: use.path && joinPath(folder, use.path) });
   };
   for (const step of steps) {
     if (/^(?:cd|pushd|set-location)$/i.test(step.program)) folder = joinPath(folder, step.words.at(-1) ?? "");

@@ -12,7 +12,7 @@ import { isChange } from "./file-uses.ts";
 import { distinct, type Page, Shelf } from "./pages.ts";
 import { quoteUnit } from "./quotes.ts";
 import { instructionsAmong } from "./requests.ts";
-import { quoteForm, saidParts } from "./said.ts";
+import { quoteForm, saidParts, taskRequests } from "./said.ts";
 import { pageText, pageTitle, workParts } from "./work.ts";
 import type { Part } from "./writer.ts";
 
@@ -65,7 +65,8 @@ function checkpointParts(ledger: Ledger): Part[] {
   });
 }
 
-function instructionPart(page: Page): Part {
+function instructionPart(page: Page, isOfTask: boolean): Part {
+  const text = pageText([page]);
   const named = `${pageTitle(page)}: instructions that still apply. Read them again before you go on.`;
   return {
     id: page.act.id,
@@ -73,7 +74,8 @@ function instructionPart(page: Page): Part {
     type: "aside",
     forms: [
       { tier: "named", text: named },
-      { tier: "instructions", text: pageText([page]) },
+      { tier: "standing", text },
+      ...(isOfTask ? [{ tier: "instructions" as const, text }] : []),
     ],
   };
 }
@@ -111,8 +113,9 @@ export function spanParts(ledger: Ledger, span: Span): Part[] {
   const checkpoint = checkpointOf(ledger);
   const newsFrom = checkpoint?.replyAt ?? Number.POSITIVE_INFINITY;
   const work = workParts({ units: exchanges, rules, shelf, detailFrom: span.detailFrom, newsFrom });
+  const taskFrom = taskRequests(branch)[0]?.position ?? 0;
   for (const page of distinct([...instructionsAmong(branch, rules, [...shelf.pages])]))
-    work.get(page.asOf)?.push(instructionPart(page));
+    work.get(page.asOf)?.push(instructionPart(page, page.asOf.items[0].position > taskFrom));
   const said = saidParts(branch, units, span);
 
   // A pin lasts through one new window or summary, and through any number of seals.

@@ -128,7 +128,7 @@ export function pageTitle({ act, form, paths: [path = ""], fromLine, asOf, doubt
   const extent = { whole: "", part: `, from about line ${fromLine ?? 1}`, edit: ", edited parts", output: "" }[form];
   const what = form === "output" ? lineOf(act) : `${act.id} ${oneLine(path, MAX_PATH_CHARS)}${extent}`;
   const edited = asOf === act.unit || form === "edit" ? "" : ", as edited";
-  return `${what}${edited}${doubt ? ` (may be out of date since ${doubt.id})` : ""}`;
+  return `${what}${edited}${doubt ? ` (may be out of date after ${doubt.id} ${oneLine(targetOf(doubt.call), 24)})` : ""}`;
 }
 
 /** One page, or all that edits put into one file. */

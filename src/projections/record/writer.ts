@@ -18,6 +18,7 @@ const TIERS = {
   progress: { share: 0.2, chars: 2000 },
   words: { share: 1 },
   pinned: { share: 1 },
+  standing: { share: 1 },
   happened: { share: 0.4, chars: 5000 },
   findings: { share: 0.4, chars: 6000 },
   replies: { share: 1 },
