@@ -16,9 +16,9 @@ import { tokensOfText } from "../projections/text.ts";
  * age in exchanges, times the square root of its tokens, is under this. A model that reads a file in parts mostly reads
  * again before it edits, while it goes back to its own edits from memory.
  */
-const LIFE: Record<Page["form"], number> = { whole: 1500, part: 700, output: 900, edit: 2500 };
+const LIFE: Record<Page["form"], number> = { whole: 1300, part: 600, output: 1200, edit: 4000 };
 /** A file that has been changed is likelier to be changed again. */
-const CHANGED_FACTOR = 1.5;
+const CHANGED_FACTOR = 2;
 /** Fetching a short answer twice says nothing about whether it is needed. */
 const MIN_REFETCH_CHARS = 1000;
 /** What a page's title and fence take. */

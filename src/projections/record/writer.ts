@@ -15,7 +15,7 @@ const TIERS = {
   since: { share: 0.4, chars: 16_000 },
   named: { share: 0.1 },
   instructions: { share: 0.6 },
-  progress: { share: 0.2, chars: 2000 },
+  progress: { share: 0.2, chars: 1500 },
   words: { share: 1 },
   pinned: { share: 1 },
   standing: { share: 1 },
@@ -23,7 +23,7 @@ const TIERS = {
   findings: { share: 0.4, chars: 6000 },
   replies: { share: 1 },
   outcomes: { share: 0.3, chars: 2500 },
-  remarks: { share: 0.3, chars: 2000 },
+  remarks: { share: 0.3, chars: 1500 },
 } satisfies Record<string, { share: number; chars?: number }>;
 
 export type Tier = keyof typeof TIERS;
