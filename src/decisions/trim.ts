@@ -2,7 +2,7 @@
 import type { EventOf } from "../events/schema.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { imagesOf, textOf, tokensOf } from "../projections/session/messages.ts";
-import { type Item, perUnit } from "../projections/session/transcript.ts";
+import { type Item, perUnit, picturedRequest } from "../projections/session/transcript.ts";
 import { trimmed } from "../projections/session/trimming.ts";
 import { lastReply } from "../projections/session/usage.ts";
 import { managedTokens } from "../projections/session/view.ts";
@@ -26,10 +26,12 @@ function loadOf({ message }: Item): Load {
 
 const picturedItems = perUnit((unit): Item[] => unit.items.filter(({ message }) => imagesOf(message).length > 0));
 
-function sentPictures({ view }: Ledger): Item[] {
-  return view.transcript.units
-    .filter((unit) => picturedItems(unit).length > 0 && !view.fates.has(unit))
-    .flatMap(picturedItems);
+function sentPictures({ view: { transcript, fates }, branch }: Ledger): Item[] {
+  const { units, cut, carried } = transcript;
+  const record = carried && cut?.kind === "summary" ? textOf(carried) : cut?.text;
+  const request = carried && imagesOf(carried).length > 0 ? picturedRequest(branch, record ?? "") : undefined;
+  const kept = units.filter((unit) => picturedItems(unit).length > 0 && !fates.has(unit)).flatMap(picturedItems);
+  return request ? [request, ...kept] : kept;
 }
 
 export function requestLoad(ledger: Ledger): Load {

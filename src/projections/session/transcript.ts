@@ -123,10 +123,17 @@ export function imagesFollow(id: string): string {
   return `The images of request ${id} follow.`;
 }
 
+/** The request whose images follow this record. It is outside the transcript, and so has no number. */
+export function picturedRequest(branch: Branch, record: string): Item | undefined {
+  const id = /\nThe images of request (\S+) follow\.$/.exec(record.slice(-200))?.[1] ?? "";
+  const position = branch.positionOf(id) ?? -1;
+  const message = branch.messageAt(position);
+  return message && { id, position, message, tokens: tokensOf(message), number: 0, unit: undefined };
+}
+
 function imagesAfter(branch: Branch, record: string): ImageContent[] {
-  const id = /\nThe images of request (\S+) follow\.$/.exec(record.slice(-200))?.[1];
-  const request = branch.messageAt(branch.positionOf(id) ?? -1);
-  return request ? imagesOf(request) : [];
+  const request = picturedRequest(branch, record);
+  return request ? imagesOf(request.message) : [];
 }
 
 export function cutMessage(branch: Branch, cut: Cut): AgentMessage {

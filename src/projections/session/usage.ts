@@ -52,6 +52,12 @@ export function measure(ledger: Ledger): Usage {
   return usage;
 }
 
+/** A call that was cut off at the limit on output is billed, but never saved or sent back. */
+function unsavedOutput({ message, tokens }: Item): number {
+  const wasCutOff = message.role === "assistant" && message.stopReason === "length";
+  return wasCutOff ? Math.max(0, message.usage.output - tokens * MAX_RATIO) : 0;
+}
+
 function measureAfresh(ledger: Ledger): Usage {
   const { view, branch } = ledger;
   const estimate = managedTokens(view);
@@ -66,7 +72,7 @@ function measureAfresh(ledger: Ledger): Usage {
   const anchor = held[index];
   if (!anchor || anchor.position < (cut?.position ?? -1)) return { tokens: estimate, ratio: 1, fresh };
 
-  const reported = reportedTokens(anchor.message);
+  const reported = reportedTokens(anchor.message) - unsavedOutput(anchor);
   const added = sum(held.slice(index + 1), (item) => item.tokens);
   const growth = added + sum(branch.eventsAfter(anchor.position), ({ event }) => growthOf(event));
   const ratio = Math.min(MAX_RATIO, Math.max(1, reported / Math.max(1, estimate - growth)));

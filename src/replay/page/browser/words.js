@@ -34,6 +34,7 @@ export const INTERNAL_EVENTS = new Set([
   "window_named",
   "anchored",
   "observed",
+  "altered",
   "checkpoint_withdrawn",
 ]);
 
