@@ -151,7 +151,8 @@ export class Branch {
 
   /** The whole message as it was saved, less what another extension kept from the model. */
   originalAt(position: number): AgentMessage | undefined {
-    return this.#altered.get(this.idAt(position)) ?? savedMessage(this.entries[position]);
+    const saved = savedMessage(this.entries[position]);
+    return saved && (this.#altered.get(this.idAt(position)) ?? saved);
   }
 
   /** Whether a request gets our form of this message, in place of the host's. */
