@@ -10,7 +10,7 @@ import { cacheIsLost } from "./cache.ts";
 import type { Facts } from "./facts.ts";
 import { pressureLine } from "./limits.ts";
 import { canFold, foldEvent, newestExchange, withSize } from "./manage.ts";
-import { fetchedAgain, type Rooms, shelfOf, tokensOfPage, workingSet } from "./working-set.ts";
+import { fetchedAgain, type Rooms, shelfOf, tokensOfPage, toolWorkTokens, workingSet } from "./working-set.ts";
 
 /** Below this there is too little to save to be worth any risk. */
 const SMALL_CONTEXT_TOKENS = 25_000;
@@ -165,7 +165,7 @@ function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
   return (view.rules.resetAt ?? -1) > (exchanges.at(-2 * RECENT_EXCHANGES)?.items[0].position ?? -1);
 }
 
-/** Writing the logs costs a pass over the context, so most turns are settled on an estimate that needs none. */
+/** The gain of a fold, less the lines that it adds to the logs. */
 function estimatedGain(ledger: Ledger, units: readonly Unit[], rooms: Rooms): number {
   const { view } = ledger;
   const folding = new Set(units);
@@ -186,14 +186,16 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
   const exchanges = ledger.view.transcript.units.filter(isExchange);
   if (justReset(ledger, exchanges) && usage.tokens < Math.min(limits.threshold, limits.budget)) return undefined;
 
-  const budgetTokens = limits.budget / usage.ratio;
-  const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
-  const rooms = { instructionTokens: budgetTokens / 4, textTokens: Math.min(WORKING_SET_TOKENS, budgetTokens / 4) };
   const reasonFor = (gain: number): Fold["reason"] | undefined => {
     if (sealing) return gain > 0 ? "pressure" : undefined;
     if (pressed) return gain * usage.ratio > MIN_SHARE * usage.tokens ? "pressure" : undefined;
     return reasonToFold(ledger, facts, usage, gain * usage.ratio, exchanges);
   };
+  // Each test costs more than the one before, and most turns are settled by the first.
+  if (!reasonFor(toolWorkTokens(ledger.view))) return undefined;
+  const budgetTokens = limits.budget / usage.ratio;
+  const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
+  const rooms = { instructionTokens: budgetTokens / 4, textTokens: Math.min(WORKING_SET_TOKENS, budgetTokens / 4) };
   if (!pressed && (tiers.stale.length === 0 || !reasonFor(estimatedGain(ledger, tiers.stale, rooms)))) return undefined;
   const fold = pressed
     ? underPressure(ledger, facts, usage, tiers, rooms)

@@ -3,14 +3,13 @@ import type { ReminderKind } from "../machines/reminders.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { notesAreFresh, noticesOf, remindersOf } from "../projections/session/machines.ts";
 import { textOf } from "../projections/session/messages.ts";
-import { isExchange } from "../projections/session/transcript.ts";
 import type { Usage } from "../projections/session/usage.ts";
-import type { View } from "../projections/session/view.ts";
-import { formatNumber, sum } from "../projections/text.ts";
+import { formatNumber } from "../projections/text.ts";
 import { candidateLines, candidatesOf, largestCandidates, type Situation } from "./candidates.ts";
 import type { Limits } from "./facts.ts";
 import { reminderLevels } from "./limits.ts";
 import { idsOf } from "./selection.ts";
+import { toolWorkTokens } from "./working-set.ts";
 
 /** An event and, when the model is to be told, the message that it rides in. */
 export interface Announcement {
@@ -20,11 +19,6 @@ export interface Announcement {
 
 /** `taskBoundaryReminder` is for windows so large that the other reminders come too late to matter. */
 const LARGE_WINDOW = 272_000;
-
-function toolWorkTokens({ transcript, fates, standIns }: View): number {
-  const logs = sum(standIns, ({ kind, tokens }) => (kind === "folded" ? tokens : 0));
-  return logs + sum(transcript.units, (unit) => (isExchange(unit) && !fates.has(unit) ? unit.tokens : 0));
-}
 
 export function decideNotice(
   ledger: Ledger,
@@ -37,7 +31,8 @@ export function decideNotice(
   const { tokens } = usage;
   const percent = (tokens * 100) / limits.capacity;
   // What folding takes by itself is no reason to trouble the agent.
-  const lasting = situation.autoFolds ? tokens - toolWorkTokens(view) * usage.ratio : tokens;
+  const reachesAny = situation.percents.some((each) => each <= percent);
+  const lasting = situation.autoFolds && reachesAny ? tokens - toolWorkTokens(view) * usage.ratio : tokens;
   const level = Math.max(0, ...situation.percents.filter((each) => each <= (lasting * 100) / limits.capacity));
   const hasCandidates = level > 0 && !candidatesOf(ledger, situation).next().done;
   const [action] = noticesOf(ledger).next({ type: "measured", level, hasCandidates }).actions;

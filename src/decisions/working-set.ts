@@ -9,7 +9,7 @@ import type { Ledger } from "../projections/session/ledger.ts";
 import { type Invocation, invocationsOf } from "../projections/session/messages.ts";
 import { isExchange, type Unit } from "../projections/session/transcript.ts";
 import type { View } from "../projections/session/view.ts";
-import { tokensOfText } from "../projections/text.ts";
+import { sum, tokensOfText } from "../projections/text.ts";
 
 /**
  * The chance that text is needed again falls with its age, while carrying it costs by its size. So it stays while its
@@ -36,6 +36,12 @@ export function shelfOf(view: View): Shelf {
     shelf.take(unit, view.rules, (view.fates.get(unit)?.kind ?? "folded") !== "folded");
   shelves.set(view, { shelf, units: units.length, lastSize: units.at(-1)?.items.length ?? 0 });
   return shelf;
+}
+
+/** The most that folding could take off a request. */
+export function toolWorkTokens({ transcript, fates, standIns }: View): number {
+  const logs = sum(standIns, ({ kind, tokens }) => (kind === "folded" ? tokens : 0));
+  return logs + sum(transcript.units, (unit) => (isExchange(unit) && !fates.has(unit) ? unit.tokens : 0));
 }
 
 export function tokensOfPage({ text }: Page): number {

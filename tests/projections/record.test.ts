@@ -64,7 +64,7 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
       track: "saved",
       launch: "started job J-4711",
       exec: "Process running with session ID 8823",
-      delegate: `${prose(9000)}FINDING: the lock is taken twice. ${prose(200)}`,
+      search_agent: `${prose(9000)}FINDING: the lock is taken twice. ${prose(200)}`,
       click: (args) => `clicked ${args.at} ${prose(300)}`,
     });
     const pi = await startLeaving(exit, { after: [tools] });
@@ -73,7 +73,7 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
       call("track", list("OLD-STATUS")),
       call("launch", { command: "npm run dev" }),
       call("exec", { cmd: "make serve" }),
-      call("delegate", { task: "find the deadlock" }),
+      call("search_agent", { query: "the deadlock" }),
       call("track", list("NEW-STATUS")),
       ...Array.from({ length: 40 }, (_, at) => call("click", { at })),
     );
@@ -86,13 +86,13 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
     const files = Object.fromEntries(names.map((name) => [name, filler(`<${name}>`, 500)]));
     const pi = await startLeaving(exit, {
       files: { ...files, "other.md": filler("<other.md>", 6000) },
-      after: [toolsOf({ use_skill: filler("<tool>", 500) })],
+      after: [toolsOf({ load: `---\nname: review\ndescription: How to\n---\n${filler("<tool>", 900)}` })],
     });
     const text = await pi.leave(
       "请实现docs/规格.md",
       [...names.toSpliced(3, 1).map((name) => read(name)), emit("SIBLING", 3000)],
       bash("cd pkg && cat CLAUDE.md"),
-      call("use_skill", { name: "review" }),
+      call("load", { name: "review" }),
     );
     for (const name of [...names.slice(0, 4), "tool"]) expect(text).toContain(filler(`<${name}>`, 500));
     expect(text).not.toMatch(/SIBLING pad|<other.md> pad/);
@@ -107,6 +107,16 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
     );
     expect(text).toMatch(/A \(Postgres\) or B \(SQLite\)\?.*\nB\n.*this picture/s);
     expect(hasImage(pi.last)).toBe(true);
+  });
+
+  test("the ticket that the request names stays once, and so does the latest verdict of a command", async () => {
+    const TICKET = `${prose(3000)}MIDDLE${prose(3000)}`;
+    const exec = ["Tests: 9 passed, 9 total", "--- FAIL: TestTax (0.01s)\n    tax_test.go:9: got 2, want 3\nFAIL"];
+    const pi = await startLeaving(exit, { after: [toolsOf({ tracker: TICKET, exec })] });
+    const run = call("exec", { cmd: "make test | tail" });
+    const text = await pi.leave("Implement ENT-108", call("tracker", { id: "ENT-108" }), run, run);
+    expect([text.includes(TICKET), occurrences(pi.last, " tracker ")]).toEqual([true, 1]);
+    expect(text).toMatch(/make test → FAILED: --- FAIL: TestTax.*want 3/);
   });
 
   test("what `keep` names stays", async () => {

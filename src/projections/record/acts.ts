@@ -4,7 +4,7 @@ import type { ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import { type Invocation, imagesOf, nestedCallsOf, pathOf, textOf } from "../session/messages.ts";
 import { callResults, perUnit, type Unit } from "../session/transcript.ts";
-import { type FileUse, filesOf, isChange, nameWords, scriptOf } from "./file-uses.ts";
+import { commandOf, type FileUse, filesOf, isChange, nameWords, scriptOf } from "./file-uses.ts";
 import { matchesPattern, nameOf, resolvePath } from "./paths.ts";
 import type { Script } from "./shell.ts";
 
@@ -38,7 +38,11 @@ const SHELL_NAME = /\b(?:(?:ba|z|pw)?sh|(?:power)?shell|exec(?:ute)?|terminal|co
 const BACKGROUND = /\b(?:background|bg|detach(?:ed)?|async|job|spawn)\b/;
 const STILL_RUNNING = /^.{0,80}\b(?:in (?:the )?background|still running|running with session)/im;
 const READING_NAME = /\b(?:read|grep|find|glob|ls|search|fetch)\b/;
-const ASKING_NAME = /\b(?:ask|question(?:s|naire)?|confirm|approv(?:e|al)|clarify|interview|elicit)\b/;
+/** Whatever else its name says, such a tool does work that would have to be paid for again. */
+const WORKER_NAME = /\b(?:(?:sub)?agents?|tasks?|jobs?|research|inbox)\b/;
+const SKILL_NAME = /\b(?:skills?|instructions?|guidelines?|playbooks?)\b/;
+const SKILL_TEXT = /^\s*(?:<skill\b|#+ *skill\b|---\r?\nname: .*\r?\ndescription:)/i;
+const ASKING_NAME = /\b(?:ask|question(?:s|naire)?|confirm|approv(?:e|al)|clarify|interview|elicit|human)\b/;
 const USER_RESPONDED =
   /^.{0,40}\b(?:user(?: has)? (?:selected|answered|chose|wrote|said|replied|approved|declined|rejected|denied|refused|cancell?ed|does ?n.t want)|(?:blocked|declined|denied|rejected|cancell?ed) by (?:the )?user)|^用户/i;
 /** Some tools report a failure as an ordinary result. */
@@ -57,6 +61,12 @@ function asksUser(call: Invocation): boolean {
   const { question, questions, plan, options, choices } = call.arguments ?? {};
   const offers = [questions, options, choices].some(Array.isArray);
   return offers || typeof (question ?? plan) === "string" || ASKING_NAME.test(nameWords(call));
+}
+
+function putsQuestion(call: Invocation): boolean {
+  return Object.values(call.arguments ?? {}).some(
+    (value) => typeof value === "string" && /^.{0,300}[?？]$/.test(value),
+  );
 }
 
 function holdsList(call: Invocation, output: string): boolean {
@@ -87,9 +97,11 @@ function knownKind(call: Invocation, output: string, script = scriptOf(call)): K
   if (filesOf(call, output, { files: [], onlyReads: true, reachesOut: false }).some(({ how }) => how !== "searched"))
     return "file";
   if (script) return kindOfCommand(call, script, output);
-  if (typeof skill === "string" || /\bskills?\b/.test(nameWords(call))) return "skill";
+  if (typeof skill === "string" || SKILL_NAME.test(nameWords(call)) || SKILL_TEXT.test(output.slice(0, 300)))
+    return "skill";
   const seeks = (pathOf(call) ?? pattern ?? query ?? url) !== undefined && method === "GET";
-  return call.name === "ls" || (seeks && READING_NAME.test(nameWords(call))) ? "look" : undefined;
+  const reads = READING_NAME.test(nameWords(call)) && !WORKER_NAME.test(nameWords(call));
+  return call.name === "ls" || (seeks && reads) ? "look" : undefined;
 }
 
 function kindOf(call: ToolCall, result: ToolResultMessage, script: Script | undefined, seen: Seen): Kind {
@@ -99,7 +111,8 @@ function kindOf(call: ToolCall, result: ToolResultMessage, script: Script | unde
   // Around a known tool, a dialog asks for permission, and only a refusal leaves the user's words in the result.
   if (known) return result.isError && responded && !/^Command (?:exited|timed)/m.test(output) ? "dialog" : known;
   // A dialog may also have been a permission that was granted, and the output of what then ran can be of any size.
-  if (asksUser(call) || (responded && output.length <= MAX_UNASKED_ANSWER_CHARS)) return "dialog";
+  if (asksUser(call) || ((responded || putsQuestion(call)) && output.length <= MAX_UNASKED_ANSWER_CHARS))
+    return "dialog";
   if (holdsList(call, output)) return "list";
   const nested = nestedCallsOf(result).map((each) => knownKind(each, "") ?? "happened");
   if (nested.length > 0 && !nested.some((kind) => kind === "happened"))
@@ -131,7 +144,7 @@ function readActs(unit: Unit, { surroundings, observed }: Rules): Act[] {
   const [reply] = unit.items;
   return callResults(unit).map(({ call, result }): Act => {
     const dialog = observed.get(reply.id)?.dialogs.includes(call.id) === true;
-    const base = { id: (result ?? reply).id, unit, call, askedUser: dialog && asksUser(call) };
+    const base = { id: (result ?? reply).id, unit, call, askedUser: dialog && (asksUser(call) || putsQuestion(call)) };
     if (!result)
       return { ...base, kind: "run", output: undefined, failed: false, images: 0, files: [], keptAs: undefined };
     const { message } = result;
@@ -163,8 +176,12 @@ export function actsOf(unit: Unit, rules: Rules): readonly Act[] {
   return cache.acts as Act[];
 }
 
-/** A quick test for work in Pi's own tools that holds no instructions. It errs towards no. */
-export function isRoutine(tool: string, path: string | undefined): boolean {
-  if (tool === "read") return !/\.(?:md\w*|markdown|txt|rst|adoc|\w+rules)$/i.test(path ?? "");
-  return /^(?:bash|exec|edit|write|grep|find|ls)$/.test(tool) || OUR_TOOLS.includes(tool);
+const MAY_LAST =
+  /\.(?:md\w*|markdown|txt|rst|adoc|\w+rules)\b|[^&>]&(?![&>])|\b(?:nohup|curl|gh|push|publish|deploy)\b/i;
+
+/** A quick test for work in the usual tools that touches no instructions and reaches nothing outside. */
+export function isRoutine(call: Invocation, { keep }: Rules["surroundings"]): boolean {
+  if (OUR_TOOLS.includes(call.name)) return true;
+  const isUsual = keep.length === 0 && /^(?:read|bash|exec|edit|write|grep|find|ls)$/.test(call.name);
+  return isUsual && !MAY_LAST.test(pathOf(call) ?? commandOf(call) ?? "");
 }

@@ -49,7 +49,7 @@ function excerpt(text: string, maxChars: number): string {
 }
 
 /** Says "passed" only on the runner's word. Undefined when nothing is known of how the call went. */
-function verdictOf({ call, kind, output = "", failed, files }: Act): string | undefined {
+export function verdictOf({ call, kind, output = "", failed, files }: Act): string | undefined {
   const runs = kind === "run" || kind === "happened" || commandOf(call) !== undefined;
   // What a command prints of a source file is no verdict on the command, but a log of a run is that run's.
   const showsSource = kind === "look" && files.some(({ path }) => !/\.(?:log|out|output|txt)$/.test(path));

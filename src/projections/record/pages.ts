@@ -95,7 +95,7 @@ export class Shelf {
     if (act.kind === "file" && !act.keptAs) return;
     // Our own tools' answers give numbers and previews that later rules make false.
     if (OUR_TOOLS.includes(act.call.name)) return;
-    if (act.kind === "dialog" || act.files.some(({ how }) => how === "read")) return;
+    if (act.kind === "dialog" || act.files.some((use) => "text" in use || "edits" in use)) return;
     const key = `${act.call.name} ${JSON.stringify(act.call.arguments)}`;
     const earlier = this.#byCall.get(key);
     if (earlier) this.#forget([earlier]);

@@ -14,6 +14,8 @@ const ANSWER_CHARS = 200;
 /** How far back "yes" and "go on" are followed to the request that they continue. */
 const MAX_FOLLOW_UPS = 6;
 
+const ADDITIONS_OF_A_TYPE = 3;
+
 const LABELS = {
   user: "The user's latest request:\n",
   extension: "The latest request, from an extension:\n",
@@ -74,14 +76,21 @@ function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
 }
 
 /** What is kept of a message that is neither a request nor the answer to one. */
-function otherForms(unit: Unit, inDetail: boolean, taskFrom: number): Form[] {
-  const [{ message, position }] = unit.items;
+function otherForms(unit: Unit, inDetail: boolean, addsToTask: boolean): Form[] {
+  const [{ message }] = unit.items;
   if (isExchange(unit)) return [];
   // What an extension adds to a task, such as a skill's text, is part of its instructions.
-  if (message.role === "custom" && position > taskFrom)
-    return [quoteForm("instructions", quoteUnit(unit, "extension"))];
+  if (addsToTask) return [quoteForm("instructions", quoteUnit(unit, "extension"))];
   const from = message.role === "custom" ? "extension" : message.role;
   return inDetail ? [quoteForm("replies", quoteUnit(unit, from))] : [];
+}
+
+/** The messages that extensions added to the task. Some repeat one on every turn, so only the last few of a type count. */
+function additionsTo(task: readonly Request[], units: readonly Unit[]): Set<Unit> {
+  const typeOf = ({ items: [{ message, position }] }: Unit): string | undefined =>
+    message.role === "custom" && position > (task[0]?.position ?? -1) ? message.customType : undefined;
+  const byType = Map.groupBy(units.filter(typeOf), typeOf);
+  return new Set([...byType.values()].flatMap((each) => each.slice(-ADDITIONS_OF_A_TYPE)));
 }
 
 /** `units` are those that the record may draw on, oldest first. */
@@ -96,6 +105,7 @@ export function saidParts(
   // "Checkpoint saved" answers us, not the user, and must not displace the question that the user is about to answer.
   const askedAt = branch.eventsAfter(latestAt).find(({ event }) => event.type === "checkpoint_requested")?.position;
   const opening = units.find(({ items }) => requestAt.has(items[0].position));
+  const additions = additionsTo(task, units);
   const parts = new Map<Unit, Part>();
   const add = (unit: Unit | undefined, forms: Form[]): void => {
     if (!unit || forms.length === 0) return;
@@ -112,7 +122,7 @@ export function saidParts(
       reply = undefined;
       continue;
     }
-    add(unit, otherForms(unit, position >= span.detailFrom, task[0]?.position ?? -1));
+    add(unit, otherForms(unit, position >= span.detailFrom, additions.has(unit)));
     if (message.role === "assistant" && !isBlank(textOf(message)) && position < (askedAt ?? span.keptFrom))
       reply = unit;
   }

@@ -1,8 +1,9 @@
 // The parts of the record of all that a cut leaves behind. They come from the branch, so records never nest.
 import type { AgentMessage } from "../../events/pi-types.ts";
+import type { Rules } from "../../reducers/rules.ts";
 import { checkpointOf } from "../session/checkpoint.ts";
 import type { Ledger } from "../session/ledger.ts";
-import { callsOf, isFailedReply, isGenerated, pathOf, textOf } from "../session/messages.ts";
+import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
 import { extendTranscript, isExchange, Transcript, type Unit } from "../session/transcript.ts";
 import { isMarked, isPinned, markAndSummarize, type View } from "../session/view.ts";
 import { isBlank } from "../text.ts";
@@ -14,11 +15,11 @@ import { quoteUnit } from "./quotes.ts";
 import { instructionsAmong } from "./requests.ts";
 import { quoteForm, saidParts, taskRequests } from "./said.ts";
 import { pageText, pageTitle, workParts } from "./work.ts";
-import type { Part } from "./writer.ts";
+import type { Form, Part } from "./writer.ts";
 
 const MAX_CHECKPOINT_NOTES = 8;
 /** No line of routine work older than this many calls could fit, and a long run has far more of it than of all else. */
-const ROUTINE_CALLS = 500;
+const ROUTINE_CALLS = 200;
 
 export interface Span {
   /** The first entry that stays. */
@@ -45,16 +46,16 @@ function viewOf(ledger: Ledger, keptFrom: number): View {
   for (let position = firstShown(ledger); position < keptFrom; position++) {
     const message = branch.messageAt(position);
     if (message?.role === "assistant")
-      skipping = position < routineFrom && onlyRoutine(message) && !stands(branch.idAt(position));
+      skipping = position < routineFrom && onlyRoutine(message, rules) && !stands(branch.idAt(position));
     if (!skipping || (message?.role !== "assistant" && message?.role !== "toolResult"))
       extendTranscript(transcript, branch, position, position + 1);
   }
   return markAndSummarize(transcript, rules);
 }
 
-function onlyRoutine(reply: AgentMessage): boolean {
+function onlyRoutine(reply: AgentMessage, { surroundings }: Rules): boolean {
   const calls = callsOf(reply);
-  return calls.length > 0 && calls.every((call) => isRoutine(call.name, pathOf(call)));
+  return calls.length > 0 && calls.every((call) => isRoutine(call, surroundings));
 }
 
 function checkpointParts(ledger: Ledger): Part[] {
@@ -65,19 +66,18 @@ function checkpointParts(ledger: Ledger): Part[] {
   });
 }
 
-function instructionPart(page: Page, isOfTask: boolean): Part {
+/** A result that is itself the instructions takes the place of its call's line. */
+function addInstruction(parts: Part[], page: Page, isOfTask: boolean): void {
+  const { id, unit } = page.act;
   const text = pageText([page]);
-  const named = `${pageTitle(page)}: instructions that still apply. Read them again before you go on.`;
-  return {
-    id: page.act.id,
-    unit: page.act.unit,
-    type: "aside",
-    forms: [
-      { tier: "named", text: named },
-      { tier: "standing", text },
-      ...(isOfTask ? [{ tier: "instructions" as const, text }] : []),
-    ],
-  };
+  const forms: Form[] = [
+    { tier: "named", text: `${pageTitle(page)}: instructions that still apply. Read them again before you go on.` },
+    { tier: isOfTask ? "instructions" : "standing", text },
+    { tier: "standing", text },
+  ];
+  const line = page.form === "output" ? parts.find((part) => part.id === id) : undefined;
+  if (line) line.forms = forms;
+  else parts.push({ id, unit, type: "aside", forms });
 }
 
 /** A pin, or the summary that takes the place of a unit. Undefined for a unit under neither. */
@@ -115,7 +115,7 @@ export function spanParts(ledger: Ledger, span: Span): Part[] {
   const work = workParts({ units: exchanges, rules, shelf, detailFrom: span.detailFrom, newsFrom });
   const taskFrom = taskRequests(branch)[0]?.position ?? 0;
   for (const page of distinct([...instructionsAmong(branch, rules, [...shelf.pages])]))
-    work.get(page.asOf)?.push(instructionPart(page, page.asOf.items[0].position > taskFrom));
+    addInstruction(work.get(page.asOf) ?? [], page, page.asOf.items[0].position > taskFrom);
   const said = saidParts(branch, units, span);
 
   // A pin lasts through one new window or summary, and through any number of seals.

@@ -6,7 +6,7 @@ import type { Unit } from "../session/transcript.ts";
 import { fence, oneLine } from "../text.ts";
 import { type Act, actsOf } from "./acts.ts";
 import { commandOf, isChange } from "./file-uses.ts";
-import { dialogOf, headOf, lineOf, outgrowsLine, reportOf, targetOf } from "./lines.ts";
+import { dialogOf, headOf, lineOf, outgrowsLine, reportOf, targetOf, verdictOf } from "./lines.ts";
 import type { Page, Shelf } from "./pages.ts";
 import { shortenedBy } from "./quotes.ts";
 import type { Form, Part } from "./writer.ts";
@@ -21,6 +21,9 @@ const LIST_CHARS = 6000;
 /** Of a question that was settled long ago. */
 const OLD_QUESTION_CHARS = 1500;
 const RECENT_DIALOGS = 2;
+const RECENT_COMMANDS = 8;
+/** No record has room for more acts of one tool. */
+const MAX_TURNS = 200;
 
 export interface Work {
   /** Exchanges, oldest first. */
@@ -60,6 +63,7 @@ function dialogForms(act: Act, turn: number): Form[] {
 
 /** Tools take turns, so that a hundred clicks in a browser cannot push out the one job that was started. */
 function happenedForms(act: Act, turn: number, isNews: boolean): Form[] {
+  if (turn > MAX_TURNS && !isNews) return [];
   const line: Form = { tier: "happened", text: lineOf(act), turn };
   const forms = isNews ? [{ ...line, tier: "since" as const }, line] : [line];
   if (!outgrowsLine(act) || (commandOf(act.call) !== undefined && turn > 0)) return forms;
@@ -97,6 +101,14 @@ function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, i
   return forms;
 }
 
+/** Where a checkpoint tells the story, the verdicts of the last few commands still say how things stand. */
+function verdictForms(act: Act, turnOf: (key: string) => number): Form[] {
+  const isLatest = act.kind === "run" && turnOf(`${act.call.name} ${targetOf(act.call)}`) === 0;
+  return isLatest && turnOf("command") < RECENT_COMMANDS && verdictOf(act)
+    ? [{ tier: "outcomes", text: lineOf(act) }]
+    : [];
+}
+
 function saidPart(unit: Unit): Part[] {
   const [{ id, message }] = unit.items;
   const said = textOf(message).trim().toWellFormed();
@@ -115,7 +127,10 @@ export function workParts(work: Work): Map<Unit, Part[]> {
     const calls = actsOf(unit, work.rules)
       .toReversed()
       .flatMap((act): Part | [] => {
-        const forms = [...lastingForms(act, turnOf, isNews), ...(inDetail ? lineForms(act, work, turnOf, isNews) : [])];
+        const forms = [
+          ...lastingForms(act, turnOf, isNews),
+          ...(inDetail ? lineForms(act, work, turnOf, isNews) : verdictForms(act, turnOf)),
+        ];
         return forms.length > 0 ? { id: act.id, unit, type: "call", forms } : [];
       });
     parts.set(unit, [...(inDetail ? saidPart(unit) : []), ...calls.reverse()]);
