@@ -9,13 +9,12 @@ import type {
 import { decideAlterations } from "../decisions/alterations.ts";
 import { answerTokensOf } from "../decisions/limits.ts";
 import { convertToLlm, IS_FULL_HOST } from "../pi.ts";
-import { isOurText } from "../projections/request/alternation.ts";
 import { restateUsage } from "../projections/request/answer-room.ts";
 import { fitRequest, type Target } from "../projections/request/fit.ts";
 import { matchItems } from "../projections/request/match.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { contentOf } from "../projections/session/messages.ts";
+import { contentOf, isGenerated } from "../projections/session/messages.ts";
 import { measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
 import { messageOf } from "../projections/text.ts";
@@ -99,7 +98,8 @@ export function manageLimitedRequest(
 /** A brief that the agent asked for has no neighbour to ride on, and is still no prompt of the user's. */
 export function markAsAgents({ view }: Ledger, headers: Record<string, string | null>): void {
   const { cut, items } = view.transcript;
-  if (cut?.kind === "brief" && items.every(({ message }) => isOurText(message))) headers["X-Initiator"] = "agent";
+  if (cut?.kind === "brief" && items.slice(1).every(({ message }) => isGenerated(message)))
+    headers["X-Initiator"] = "agent";
 }
 
 /** Pi warms the last request as it was sent, which is of no use once a rule has changed it. */

@@ -36,7 +36,7 @@ async function serveRepository() {
   });
   const shipped = stdout
     .split("\0")
-    .filter((file) => /^(bin|src|skills)\/|^package(-lock)?\.json$|^\.npmrc$/.test(file));
+    .filter((file) => /^(bin|src|extensions|skills)\/|^package(-lock)?\.json$|^\.npmrc$/.test(file));
   for (const file of shipped) cpSync(join(PACKAGE_ROOT, file), join(work, file));
   const git = (...args) =>
     run("git", ["-c", "user.name=test", "-c", "user.email=test@example.invalid", ...args], { cwd: work });
@@ -88,7 +88,7 @@ async function expectToHide(name) {
 async function expectEveryCommand(bin, folders) {
   const env = { PATH: folders.join(delimiter), HOME: root };
   const output = async (...args) => (await run(process.execPath, [bin, ...args], { env })).stdout;
-  expect(await output("replay", session)).toContain("2 messages hidden");
+  expect(await output("replay", session)).toContain("hid 2 messages");
   expect(await output("context", session, "--at", "e4")).toContain("FILE TEXT");
   expect(await output("context", session, "--at", "e8")).not.toContain("FILE TEXT");
   expect(await output("explain", session, "e3")).toContain("/ledger unhide 2-3");
@@ -141,7 +141,7 @@ test("the tarball holds the source, the manual and nothing else", async () => {
     .replace(/^package\//gm, "")
     .split("\n");
   const needed = globSync(
-    ["{src,bin,skills}/**/*.*", "docs/*.md", "{README,CHANGELOG}.md", "LICENSE", "package.json"],
+    ["{src,bin,extensions,skills}/**/*.*", "docs/*.md", "{README,CHANGELOG}.md", "LICENSE", "package.json"],
     { cwd: PACKAGE_ROOT },
   );
   expect(packed.toSorted()).toEqual(needed.toSorted());

@@ -12,10 +12,6 @@ export interface Joining {
   asUserTurn(message: AgentMessage): AgentMessage;
 }
 
-export function isOurText(message: AgentMessage): boolean {
-  return isGenerated(message) || message.role === "compactionSummary";
-}
-
 function bridge(reply: AssistantMessage): AgentMessage {
   const usage = { ...reply.usage, input: 0, output: 0, cacheRead: 0, cacheWrite: 0, totalTokens: 0 };
   return { ...reply, content: [{ type: "text", text: BRIDGE }], stopReason: "stop", usage };

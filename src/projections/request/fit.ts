@@ -1,8 +1,10 @@
 // The last step of the projection: what one provider needs besides a valid list of messages.
+
 import { COPILOT } from "../../events/names.ts";
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Ledger } from "../session/ledger.ts";
-import { alternate, isOurText, type Joining } from "./alternation.ts";
+import { isGenerated } from "../session/messages.ts";
+import { alternate, type Joining } from "./alternation.ts";
 import { matchItems } from "./match.ts";
 import { projectRequest } from "./project.ts";
 import { unbinder } from "./thinking.ts";
@@ -41,6 +43,9 @@ export function fitRequest(
   if (!hasRefused && !mayRefuse && target.provider !== COPILOT) return messages;
   const turns = revised.filter(({ role }) => role !== "system");
   const before = new Map(turns.map((message, index) => [message, turns[index - 1]]));
+  const cutIsOurs = view.transcript.cut?.kind !== "summary";
+  const isOurText = (message: AgentMessage): boolean =>
+    isGenerated(message) || (cutIsOurs && message.role === "compactionSummary");
   const isOurDoing = (earlier: AgentMessage, later: AgentMessage): boolean =>
     hasRefused || isOurText(earlier) || isOurText(later) || before.get(later) !== earlier;
   return alternate(messages, { isOurDoing, asUserTurn: target.asUserTurn });

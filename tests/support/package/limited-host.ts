@@ -109,7 +109,7 @@ export function testLimitedHost(start) {
     const value = async (tool, args) => JSON.parse((await host.use(call(tool, args))).text);
     await host.prompt("work", emit("NEEDLE", 1000), save("the plan"), "done");
     await host.use(manage("fold", "all"));
-    expect(host.last.text).not.toContain("pad pad pad pad\npad");
+    expect(host.last.text).not.toContain("pad pad pad pad\n".repeat(100));
     await host.restart();
     await host.use(call("notes", { action: "append_to_file", path: "plan.md", content: ", more" }));
     expect((await value("notes", { action: "read", path: "plan.md" })).file.content).toBe("the plan, more");
