@@ -3,7 +3,6 @@ import { HISTORY } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
 import { type Act, actsOf } from "../projections/record/acts.ts";
 import { distinct, type Page, Shelf } from "../projections/record/pages.ts";
-import { nameOf } from "../projections/record/paths.ts";
 import { instructionsAmong } from "../projections/record/requests.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { type Invocation, invocationsOf } from "../projections/session/messages.ts";
@@ -50,13 +49,16 @@ export function tokensOfPage({ text }: Page): number {
 
 /** The share of its life that a page has used up. Only a file's text has one: a log says what came of the rest. */
 function wearOf(shelf: Shelf, page: Page): number {
-  const { act, form, paths, usedAt } = page;
-  const printsFile = act.kind !== "happened" && act.files.some(({ how }) => how === "printed");
-  if (form === "output" && !printsFile) return 1;
-  const files = paths.flatMap((path) => shelf.activity.get(nameOf(path)) ?? []);
+  const { act, form, files, usedAt } = page;
+  if (form === "output" && (act.kind === "happened" || !act.files.some(({ how }) => how === "printed"))) return 1;
+  let fileUsedAt = usedAt;
+  let life = LIFE[form];
+  for (const file of files) {
+    fileUsedAt = Math.max(fileUsedAt, file.usedAt);
+    if (file.changed) life = LIFE[form] * CHANGED_FACTOR;
+  }
   // Work on one part of a file says something, but not everything, about its other parts.
-  const age = shelf.steps - (usedAt + Math.max(usedAt, ...files.map((file) => file.usedAt))) / 2;
-  const life = LIFE[form] * (files.some(({ changed }) => changed) ? CHANGED_FACTOR : 1);
+  const age = shelf.steps - (usedAt + fileUsedAt) / 2;
   return (age * Math.sqrt(tokensOfPage(page))) / life;
 }
 
@@ -71,8 +73,8 @@ export function workingSet(ledger: Ledger, isFolded: (unit: Unit) => boolean, ro
   const shelf = shelfOf(view);
   const pages = [...shelf.pages];
   const instructions = instructionsAmong(branch, view.rules, pages);
-  const wear = new Map(pages.map((page) => [page, instructions.has(page) ? 0 : wearOf(shelf, page)]));
-  const alive = pages.filter((page) => (wear.get(page) ?? 1) < 1);
+  const alive = pages.filter((page) => wearOf(shelf, page) < 1 || instructions.has(page));
+  const wear = new Map(alive.map((page) => [page, instructions.has(page) ? 0 : wearOf(shelf, page)]));
   const left = { ...rooms };
   return distinct(alive)
     .filter((page) => isFolded(page.act.unit))

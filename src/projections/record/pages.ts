@@ -12,6 +12,13 @@ const TELLING_LINE_CHARS = 12;
 const MIN_OVERLAP_CHARS = 200;
 const REFORMATTED = /^(?:(?:re)?formatted|fix(?:ed|ing)) \S+$|^\S+ \d+ms$/gim;
 
+/** The work so far on the files of one name. It goes by name, since a command may spell the path in any way. */
+interface Activity {
+  readonly name: string;
+  usedAt: number;
+  changed: boolean;
+}
+
 /** Text that a log can show in place of the call that brought it. */
 export interface Page {
   /** Where it came from. Events name a page by this act's id. */
@@ -19,6 +26,8 @@ export interface Page {
   /** `whole` and `part` are the file's own text, `edit` is what an edit put in, and `output` is any other result. */
   readonly form: "whole" | "part" | "edit" | "output";
   readonly paths: readonly string[];
+  /** For each path. The shelf keeps them current. */
+  readonly files: readonly Activity[];
   fromLine: number | undefined;
   text: string;
   /** The last exchange that changed the text. It is true only from there on. */
@@ -57,12 +66,11 @@ export class Shelf {
   readonly pages = new Set<Page>();
   /** The exchanges taken so far. */
   steps = 0;
-  /** By file name, since a command may spell the path in any way. */
-  readonly activity = new Map<string, { usedAt: number; changed: boolean }>();
   /** Acts after which text of these files, shown earlier, is out of date. */
   readonly outdating = new Map<Act, string[]>();
   /** Exchanges that hold such text. */
   readonly outdated = new Set<Unit>();
+  readonly #activity = new Map<string, Activity>();
   readonly #byName = new Map<string, Set<Page>>();
   readonly #byCall = new Map<string, Page>();
 
@@ -85,11 +93,18 @@ export class Shelf {
     );
   }
 
+  #activityOf(path: string): Activity {
+    const name = nameOf(path);
+    const activity = this.#activity.get(name) ?? { name, usedAt: 0, changed: false };
+    this.#activity.set(name, activity);
+    return activity;
+  }
+
   #takeAct(act: Act): void {
     for (const use of act.files) {
-      const name = nameOf(use.path);
-      const changed = use.how === "edited" || use.how === "written" || this.activity.get(name)?.changed === true;
-      this.activity.set(name, { usedAt: this.steps, changed });
+      const activity = this.#activityOf(use.path);
+      activity.usedAt = this.steps;
+      activity.changed ||= use.how === "edited" || use.how === "written";
       if (act.images === 0) this.#apply(act, use);
     }
     if (act.kind === "file" && !act.keptAs) return;
@@ -168,10 +183,11 @@ export class Shelf {
   }
 
   #add(act: Act, form: Page["form"], paths: readonly string[], text: string, fromLine?: number): Page {
-    const page = { act, form, paths, fromLine, text, asOf: act.unit, usedAt: this.steps, doubt: undefined };
+    const files = paths.map((path) => this.#activityOf(path));
+    const page = { act, form, paths, files, fromLine, text, asOf: act.unit, usedAt: this.steps, doubt: undefined };
     if (isBlank(text)) return page;
     this.pages.add(page);
-    for (const name of paths.map(nameOf)) this.#byName.set(name, (this.#byName.get(name) ?? new Set()).add(page));
+    for (const { name } of files) this.#byName.set(name, (this.#byName.get(name) ?? new Set()).add(page));
     return page;
   }
 

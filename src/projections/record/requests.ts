@@ -85,10 +85,38 @@ function recentRequests(branch: Branch, { marks }: Rules): { text: string; posit
   return recent;
 }
 
-function namedPages(branch: Branch, rules: Rules, pages: readonly Page[]): Page[] {
-  const requests = recentRequests(branch, rules);
-  const current = requests.filter(({ tasksSince }) => tasksSince === 0);
-  const references = current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, 20);
+/** What the latest requests point to. Every turn asks, and the answer holds until the next request or rule. */
+class Pointers {
+  static readonly #known = new WeakMap<Branch, { rules: Rules; stamp: string; pointers: Pointers }>();
+  readonly requests: ReturnType<typeof recentRequests>;
+  readonly references: string[];
+  readonly #byName = new Map<string, boolean>();
+
+  static of(branch: Branch, rules: Rules): Pointers {
+    const stamp = `${requestsOf(branch).at(-1)?.position} ${branch.rewrittenAt}`;
+    const known = Pointers.#known.get(branch);
+    const pointers = known?.rules === rules && known.stamp === stamp ? known.pointers : new Pointers(branch, rules);
+    Pointers.#known.set(branch, { rules, stamp, pointers });
+    return pointers;
+  }
+
+  constructor(branch: Branch, rules: Rules) {
+    this.requests = recentRequests(branch, rules);
+    const current = this.requests.filter(({ tasksSince }) => tasksSince === 0);
+    this.references = current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, 20);
+  }
+
+  /** False for most files: no request names them, and their name is not one that instructions go by. */
+  mayInstruct(name: string): boolean {
+    const known = this.#byName.get(name);
+    if (known !== undefined) return known;
+    const may = holdsInstructions(name) || this.requests.some(({ text }) => text.includes(name));
+    this.#byName.set(name, may);
+    return may;
+  }
+}
+
+function namedPages({ requests, references }: Pointers, candidates: readonly Page[], pages: readonly Page[]): Page[] {
   const edited = new Set(pages.flatMap(({ form, paths }) => (form === "edit" ? paths : [])));
   const names = (path: string, page: Page): boolean => {
     const named = requests.find(({ text }) => text.includes(nameOf(path)));
@@ -102,7 +130,7 @@ function namedPages(branch: Branch, rules: Rules, pages: readonly Page[]): Page[
     const asked = references.length > 0 && act.kind !== "file" ? JSON.stringify(act.call.arguments ?? {}) : "";
     return asked.length < 300 && references.some((reference) => asked.split(/[\s"'\\]+/).includes(reference));
   };
-  return pages.filter((page) => readPaths(page).some((path) => names(path, page)) || isReferred(page));
+  return candidates.filter((page) => readPaths(page).some((path) => names(path, page)) || isReferred(page));
 }
 
 /** The files whose text the page was fetched for. */
@@ -116,6 +144,14 @@ function readPaths({ act, paths, form }: Page): readonly string[] {
  * names, and what the user's `keep` setting does.
  */
 export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly Page[]): Set<Page> {
+  const pointers = Pointers.of(branch, rules);
+  const isCandidate = ({ act, files }: Page): boolean =>
+    act.kind === "skill" ||
+    rules.surroundings.keep.length > 0 ||
+    (act.kind !== "file" && pointers.references.length > 0) ||
+    files.some(({ name }) => pointers.mayInstruct(name));
+  const candidates = pages.filter(isCandidate);
+  if (candidates.length === 0) return new Set();
   const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));
   const changed = new Set(pages.flatMap(({ act }) => act.files.filter(isChange).map(({ path }) => path)));
   // A skill that the agent writes is its work, and no order to it.
@@ -125,5 +161,5 @@ export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly 
     page.act.kind === "skill" ||
     latestOfTool.get(page.act.call.name) === page ||
     readPaths(page).some((path) => instructs(path) || isKeptFile(path, rules.surroundings));
-  return new Set([...pages.filter(stands), ...namedPages(branch, rules, pages)]);
+  return new Set([...candidates.filter(stands), ...namedPages(pointers, candidates, pages)]);
 }

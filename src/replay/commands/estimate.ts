@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { type Savings, savingWords } from "../../projections/session/savings.ts";
 import { ASSUMED_WINDOW } from "../../projections/session/stock-pi.ts";
 import { count, formatNumber, percent } from "../../projections/text.ts";
@@ -58,6 +59,8 @@ function recordedLines(sessions: readonly { recorded?: Savings }[]): string[] {
 }
 
 export const run: Run = async (positionals, options) => {
+  // Nearly all that a simulation allocates is soon garbage, of which V8 would let four times the live heap gather.
+  setFlagsFromString("--heap-growing-percent=20");
   const window = windowOf(options.window ?? String(ASSUMED_WINDOW));
   const setups = { stock: { managed: false, window }, managed: { managed: true, window } };
   const result = await survey(positionals.length > 0 ? positionals : [await newestSession()], setups);
