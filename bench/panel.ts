@@ -10,7 +10,7 @@ const tick = () => new Promise((done) => setImmediate(done));
 async function sessionOf(live, retired) {
   const pi = await RealPi.start({ window: 2_000_000, piSettings: { quietStartup: true, theme: "dark" } });
   await pi.prompt("start", call("emit", { tag: "out", tokens: 100 }), "ok");
-  const [reply, result] = pi.branch.slice(-3).map((entry) => entry.message);
+  const [reply, result] = pi.branch.flatMap((entry) => entry.message ?? []).slice(-3);
   const session = pi.session.sessionManager;
   const add = (messages) => {
     for (let index = 0; index < messages; index += 2) for (const each of [reply, result]) session.appendMessage(each);
@@ -50,6 +50,8 @@ async function measure(live, retired) {
   row["hide + undo"] = await medianMs(() => press("h", "u"));
   await press("\x1b[H", ...Array(retired > 0 ? 1 : 3).fill("\x1b[B"));
   row["1 MB preview, to end"] = await medianMs(() => press("\r", "\x1b[F", "\x1b"));
+  row.search = await medianMs(() => press("/", "latest", "\r", "\x1b", "\x1b"));
+  row.earlier = await medianMs(() => press("e", "\x1b"));
   mode.stop();
   await pi.stop();
   return row;

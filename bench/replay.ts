@@ -1,6 +1,6 @@
 // Times the pi-ledger command on generated sessions of 5,000 and 50,000 entries. Linear growth is a ratio of 10 or less.
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -18,9 +18,10 @@ const COMMANDS = {
   explain: { args: (file) => ["explain", file, "compute(input)"] },
   savings: { args: (file) => ["savings", file] },
   check: { args: (file) => ["check", file], seconds: 5 },
-  "replay --html": { args: (file) => ["replay", file, "--html", `${file}.html`] },
+  // A thousand folds in one context take the page minutes: docs/command-line.md says why.
+  "replay --html": { args: (file) => ["replay", file, "--html", `${file}.html`], skips: /by folding/ },
   // It plays only the conversation, which is the same in every shape.
-  estimate: { args: (file) => ["estimate", file], seconds: 5, megabytes: 300, firstShapeOnly: true },
+  estimate: { args: (file) => ["estimate", file], seconds: 5, megabytes: 300, skips: /one context|side branch/ },
 };
 
 function runOnce(args) {
@@ -61,13 +62,16 @@ function written(size, shape) {
 try {
   const startUp = best(["replay", written(10, () => {})]).seconds.toFixed(2);
   console.log(`Best of ${RUNS} runs. Each time includes start-up: ${startUp} s for 10 entries.`);
-  for (const [index, [name, shape]] of Object.entries(SHAPES).entries()) {
+  for (const [name, shape] of Object.entries(SHAPES)) {
     const files = SIZES.map((size) => written(size, shape));
-    const commands = Object.entries(COMMANDS).filter(([, { firstShapeOnly }]) => index === 0 || !firstShapeOnly);
+    const commands = Object.entries(COMMANDS).filter(([, { skips }]) => !skips?.test(name));
     console.log(`\n${name}`);
     console.table(Object.fromEntries(commands.map(([label, command]) => [label, rowOf(files, command)])));
-    const [session, page] = ["", ".html"].map((suffix) => Math.round(statSync(files[1] + suffix).size / 1e6));
-    console.log(`The larger session is ${session} MB, and its page ${page} MB.`);
+    const sizes = [files[1], `${files[1]}.html`]
+      .filter(existsSync)
+      .map((file) => Math.round(statSync(file).size / 1e6));
+    console.log(`The larger session, and any page of it: ${sizes.join(" MB, ")} MB.`);
+    rmSync(`${files[1]}.html`, { force: true });
   }
 } finally {
   rmSync(folder, { recursive: true });

@@ -7,7 +7,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { historyMessage } from "../projections/recall/history.ts";
 import { leftBehind, stepsIn } from "../projections/recall/originals.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { savingsOf, savingWords } from "../projections/session/savings.ts";
+import { savingsSoFar, savingWords } from "../projections/session/savings.ts";
 import { count } from "../projections/text.ts";
 import type { Inquiries, Listing } from "../ui/ui.ts";
 import { savingsLines, savingsReport, sinceOf } from "./cost/savings-report.ts";
@@ -91,7 +91,7 @@ export const inquiries: Inquiries = {
 
   async savings(ctx, ledger, since, watcher) {
     const sinceMs = since ? sinceOf(since.replace(/^(--)?since[\s=]+/, "")) : undefined;
-    const own = savingsOf(ledger.branch.entries);
+    const own = savingsSoFar(ledger.branch);
     const report = await savingsReport(allSessionFiles(ctx.cwd, ctx.sessionManager.getSessionDir()), sinceMs, watcher);
     const problems = report.skipped.slice(0, MAX_FILES_NAMED).map(({ problem }) => problem);
     return [`This branch has ${savingWords(own)}.`, "", ...savingsLines(report), ...problems];

@@ -3,7 +3,7 @@ import type { Facts } from "../decisions/facts.ts";
 import type { Change } from "../decisions/manage.ts";
 import { countRules, rangeOf, rowOf } from "../projections/recall/listing.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { savingsOf, savingWords } from "../projections/session/savings.ts";
+import { savingsSoFar, savingWords } from "../projections/session/savings.ts";
 import { growthOf, measure } from "../projections/session/usage.ts";
 import { savedTokens, type View } from "../projections/session/view.ts";
 import { clip, count, formatNumber, sum } from "../projections/text.ts";
@@ -54,7 +54,7 @@ export function listReport(ledger: Ledger, facts: Facts, situation: Situation, l
 
 export function statsReport(ledger: Ledger, facts: Facts): Report {
   const { text, details } = totals(ledger, facts);
-  const savings = savingsOf(ledger.branch.entries);
+  const savings = savingsSoFar(ledger.branch);
   return {
     text: `${text}\nThis branch has ${savingWords(savings)}.`,
     details: { ...details, savedTotalTokens: savings.savedTokens, savedUsd: Math.round(savings.savedUsd * 1e4) / 1e4 },

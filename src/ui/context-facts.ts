@@ -3,7 +3,7 @@ import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
 import { previewOf, rangeOf, tagsOf } from "../projections/recall/listing.ts";
 import { targetOf } from "../projections/record/fold-log.ts";
-import { savingsOf, savingWords } from "../projections/session/savings.ts";
+import { savingsSoFar, savingWords } from "../projections/session/savings.ts";
 import { callResults, isExchange, type Unit } from "../projections/session/transcript.ts";
 import { MAX_RATIO, measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
@@ -61,7 +61,7 @@ function unsavedSystemTokens(pi: Ui["pi"], ctx: ExtensionContext): number {
   const active = pi.getActiveTools();
   const tools = pi.getAllTools().filter(({ name }) => active.includes(name));
   const declared = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
-  return tokensOfText(`${ctx.getSystemPrompt()}${JSON.stringify(declared)}`);
+  return tokensOfText(`${ctx.getSystemPrompt?.() ?? ""}${JSON.stringify(declared)}`);
 }
 
 /** Providers bill reasoning that they do not show, and keep it in the context. A reply's output count gives it away. */
@@ -86,7 +86,7 @@ function kindsOf(view: View, system: number, tokens: number): Overview["kinds"] 
   return shares.filter((share) => share.tokens >= 1);
 }
 
-/** Walks the whole branch for the savings, so it is for when the user asks. */
+/** The first call walks the whole branch for the saving, so it is for when the user asks. */
 export function overviewOf(
   { pi, journal, factsOf }: Pick<Ui, "pi" | "journal" | "factsOf">,
   ctx: ExtensionContext,
@@ -98,7 +98,7 @@ export function overviewOf(
     usage: usageText(ledger, tokens, limits.budget),
     budget: limits.budget,
     kinds: kindsOf(ledger.view, ledger.view.transcript.systemTokens || unsavedSystemTokens(pi, ctx), tokens),
-    saved: savingWords(savingsOf(ledger.branch.entries)),
+    saved: savingWords(savingsSoFar(ledger.branch)),
   };
 }
 

@@ -140,6 +140,12 @@ describe("pi-ledger savings", () => {
     expect(["12h", "30d", "2 weeks"].map((span) => sinceOf(span, 0) / 3_600_000)).toEqual([-12, -720, -336]);
   });
 
+  test("counts what lies on both sides of a torn line, and names the file", async () => {
+    const lines = transcript(story()).split("\n");
+    const { stdout, stderr } = await cli("savings", saved(lines.with(3, '{"torn').join("\n")), "--json");
+    expect([JSON.parse(stdout).total.requests, stderr]).toEqual([3, expect.stringContaining("has a damaged line")]);
+  });
+
   test("counts every branch, and what a fork repeats only once", async () => {
     const file = saved(transcript(story(), { ...text(500), parentId: "e4" }, billed(110_000, 500)));
     copyFileSync(file, join(dirname(file), "fork.jsonl"));

@@ -1,6 +1,8 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
 import { formatNumber, percent, sum } from "../text.ts";
-import { type Charge, chargesOf } from "./stock-pi.ts";
+import type { Branch } from "./branch.ts";
+import { chargesOf, Meter } from "./meter.ts";
+import type { Charge } from "./stock-pi.ts";
 
 /**
  * The one meaning of "saved": what stock Pi would have paid for input and summaries, less what was paid. Cache
@@ -44,6 +46,16 @@ export function addUp(charges: readonly Charge[]): Savings {
 /** Of a branch, or of a whole file. It has no requests if the package never ran there. */
 export function savingsOf(entries: readonly SessionEntry[]): Savings {
   return addUp(chargesOf(entries));
+}
+
+const meters = new WeakMap<Branch, { meter: Meter; entries: number }>();
+
+/** The same for a branch that is still growing. Each entry is read only once. */
+export function savingsSoFar(branch: Branch): Savings {
+  const { meter, entries } = meters.get(branch) ?? { meter: new Meter(), entries: 0 };
+  for (const entry of branch.entries.slice(entries)) meter.add(entry);
+  meters.set(branch, { meter, entries: branch.entries.length });
+  return addUp(meter.charges);
 }
 
 export function dollars(usd: number): string {

@@ -6,7 +6,7 @@ import type { LedgerEvent } from "../../events/schema.ts";
 import { CHARS_PER_TOKEN, tokensOfText } from "../text.ts";
 import { savedMessage, timeOf } from "./branch.ts";
 import { callsOf, isFailedReply, isGenerated, tokensOf } from "./messages.ts";
-import { type Billed, billedOf, PriceList } from "./recorded-prices.ts";
+import { type Billed, billedOf, type PriceList } from "./recorded-prices.ts";
 import { growthOf, MAX_RATIO } from "./usage.ts";
 
 /** How Pi compacts by default. No model writes the summary here, so it is taken to be of a typical size. */
@@ -40,7 +40,7 @@ export interface Charge {
 }
 
 /** Sizes are in the provider's tokens, unless they are said to be estimates. */
-const START = {
+export const START = {
   /** The last request, as it was sent and as stock Pi would hold it. */
   sent: 0,
   stock: 0,
@@ -70,7 +70,7 @@ const START = {
   packageSeen: false,
 };
 
-type Walk = typeof START;
+export type Walk = typeof START;
 
 function ratioOf({ reportedGrowth, estimatedGrowth }: Walk): number {
   return Math.min(MAX_RATIO, Math.max(1, reportedGrowth / Math.max(1, estimatedGrowth)));
@@ -209,7 +209,7 @@ function chargeMessage(walk: Walk, message: AgentMessage, prices: PriceList): Am
   return billed.tokens > 0 ? chargeRequest(walk, message, billed, prices) : undefined;
 }
 
-function step(walk: Walk, entry: SessionEntry, prices: PriceList): Amounts | undefined {
+export function step(walk: Walk, entry: SessionEntry, prices: PriceList): Amounts | undefined {
   const decoded = decode(entry);
   if (decoded && "event" in decoded) takeEvent(walk, decoded.event, prices);
   const share = walk.sent > 0 ? walk.stock / walk.sent : 1;
@@ -227,31 +227,4 @@ function step(walk: Walk, entry: SessionEntry, prices: PriceList): Amounts | und
   const amounts = chargeMessage(walk, message, prices);
   takeMessage(walk, message);
   return amounts;
-}
-
-/** The entries from which a second branch starts. */
-function forksIn(entries: readonly SessionEntry[]): Set<string | null> {
-  return new Set(entries.flatMap(({ parentId }, index) => (parentId === entries[index - 1]?.id ? [] : parentId)));
-}
-
-/**
- * Every call that was made while the package ran. `entries` is a branch, or a whole file with all its branches. After a
- * lost line it goes on from the line above, since what came before was paid for too.
- */
-export function chargesOf(entries: readonly SessionEntry[]): Charge[] {
-  // OMP and old versions of Pi save no tool declarations, so there an event is the only sign of the package.
-  const savesTools = entries.some((entry) => savedMessage(entry)?.role === "system");
-  const start = { ...START, packageSeen: !savesTools && entries.some(decode) };
-  const forks = forksIn(entries);
-  const walkAt = new Map<string | null, Walk>([[null, start]]);
-  const prices = new PriceList();
-  const charges: Charge[] = [];
-  let walk = { ...start };
-  for (const [index, entry] of entries.entries()) {
-    if (entry.parentId !== entries[index - 1]?.id) walk = { ...(walkAt.get(entry.parentId) ?? walk) };
-    const amounts = step(walk, entry, prices);
-    if (amounts && walk.packageSeen) charges.push({ id: entry.id, timeMs: timeOf(entry), ...amounts });
-    if (forks.has(entry.id)) walkAt.set(entry.id, { ...walk });
-  }
-  return charges;
 }

@@ -10,5 +10,6 @@ export const run: Run = async (paths, { since }) => {
   const [first] = report.skipped;
   if (first && report.skipped.length === files.length) throw new Error(first.problem);
   for (const { problem } of report.skipped) warn(`skipped: ${problem}`);
+  for (const file of report.damaged) warn(`${file} has a damaged line, which is not counted. See pi-ledger check.`);
   return { data: report, lines: () => savingsLines(report) };
 };

@@ -1,10 +1,12 @@
 // Adds up what the package saved in many sessions: for `pi-ledger savings`, and for `/ledger savings` in Pi.
 import { homedir } from "node:os";
 import { sep } from "node:path";
+import { chargesOf } from "../../projections/session/meter.ts";
 import { addUp, dollars, type Savings, savingWords } from "../../projections/session/savings.ts";
-import { type Charge, chargesOf } from "../../projections/session/stock-pi.ts";
+import type { Charge } from "../../projections/session/stock-pi.ts";
 import { count, formatNumber, oneLine, percent, shortTokens } from "../../projections/text.ts";
 import { UsageError } from "../command.ts";
+import { damagedLines } from "../damage.ts";
 import { eachSession, type Skipped, type Watcher } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
 
@@ -23,6 +25,8 @@ export interface SavingsReport {
   /** Sessions in which the package never ran. */
   withoutPackage: number;
   skipped: Skipped[];
+  /** Files that count, less their damaged lines. */
+  damaged: string[];
 }
 
 /** Takes a day, which starts at local midnight; a day and a time; or a span back from now, such as `30d`. */
@@ -56,10 +60,13 @@ export async function savingsReport(
 ): Promise<SavingsReport> {
   const charges: Placed[] = [];
   const counted = new Set<string>();
+  const damaged: string[] = [];
   let withoutPackage = 0;
-  const skipped = await eachSession(files, watcher, ({ path: file, header, entries }) => {
+  const skipped = await eachSession(files, watcher, (session) => {
+    const { path: file, header, entries } = session;
     const own = chargesOf(entries);
     if (own.length === 0) withoutPackage++;
+    else if (damagedLines(session).length > 0) damaged.push(file);
     for (const charge of own) {
       const key = `${charge.id} ${charge.timeMs} ${charge.tokens}`;
       if (charge.timeMs < (sinceMs ?? 0) || counted.has(key)) continue;
@@ -84,6 +91,7 @@ export async function savingsReport(
     })),
     withoutPackage,
     skipped,
+    damaged,
   };
 }
 
@@ -108,13 +116,15 @@ function shortPath(path: string): string {
   return oneLine(`${path}${sep}`.startsWith(home + sep) ? `~${path.slice(home.length)}` : path, 200);
 }
 
-export function savingsLines({ since, total, projects, weeks, withoutPackage, skipped }: SavingsReport): string[] {
+export function savingsLines(report: SavingsReport): string[] {
+  const { since, total, projects, weeks, withoutPackage, skipped, damaged } = report;
   const period = since ? ` since ${localTime(Date.parse(since)).slice(0, 16).replace(" 00:00", "")}` : "";
   const leftOut = [
     ...(withoutPackage > 0 ? [`${count(withoutPackage, "session")} with no request made under the package`] : []),
     ...(skipped.length > 0 ? [`${count(skipped.length, "file")} that could not be read`] : []),
+    ...(damaged.length > 0 ? [`the damaged lines of ${count(damaged.length, "session")}`] : []),
   ];
-  const omissions = leftOut.length > 0 ? [`Left out: ${leftOut.join(", and ")}.`] : [];
+  const omissions = leftOut.length > 0 ? [`Left out: ${leftOut.join("; ")}.`] : [];
   if (total.requests === 0) {
     const advice = withoutPackage > 0 ? ["pi-ledger estimate works out what it would have saved in those."] : [];
     return [`No session has run with the package${period}.`, ...omissions, ...advice];
