@@ -10,6 +10,7 @@ import { forgettingOf } from "../../src/store/forgetting.ts";
 import { blocksOf, textOf } from "../support/scripted-model.ts";
 import { extendsRequest, requestFaults, wireOf } from "../support/valid-request.ts";
 import { breaches } from "./breaches.ts";
+import { lostForGood } from "./lasting.ts";
 import { providerFaults } from "./providers.ts";
 
 /** The model that the whitelist leaves out. */
@@ -173,6 +174,7 @@ export async function checkStep(pi, sent, memory) {
     report("validity", [...requestFaults(each.request.messages), ...(await providerFaults(each.request.messages))]);
     for (const [checker, fault] of each.wire ? breaches(each, pi) : []) report(checker, [fault]);
     report("task", lostRequest(each, memory));
+    report("lasting", lostForGood(each, memory));
     report("prefix", unexplainedBreak(each, memory.previous));
     report("replay", differentRequest(pi, saved, each));
     memory.previous = each;

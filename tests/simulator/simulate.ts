@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { RealPi } from "../support/real-pi.ts";
 import { textOf } from "../support/scripted-model.ts";
 import { checkStep, PLAIN_MODEL } from "./checkers.ts";
+import { lastingTools } from "./lasting.ts";
 import { PERFORM, settingsArbitrary, stepArbitrary } from "./steps.ts";
 
 const NEEDS_A_SESSION = new Set(["tree", "fork", "restart", "forget"]);
@@ -61,7 +62,7 @@ async function runOne(settings, commands, { packageRoot, model, extensions, tall
     models: [model, { id: "m2", contextWindow: 60_000 }, { id: PLAIN_MODEL, contextWindow: 30_000 }],
     roles: [{ id: "other", description: "Other work", provider: "scripted", model: "m2", reasoning: "low" }],
     piSettings: { retry: { enabled: true, maxRetries: 1, baseDelayMs: 0 } },
-    after: [...extensions, observer],
+    after: [lastingTools, ...extensions, observer],
     onRequest: (request) => memory.sent.push({ ...sentOf(request, pi, memory.given), forgotten: [...pi.forgotten] }),
   });
   pi.forgotten = [];

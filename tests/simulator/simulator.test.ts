@@ -27,6 +27,7 @@ test.each([
   ["privacy", "host/compactions.ts", "filterCompaction(this.#journal.read(ctx), event);", ""],
   ["task", "projections/record/said.ts", 'return [quoteForm("request", marked, LABELS[request.from])];', "return [];"],
   ["privacy", "host/projection-hooks.ts", "journal.read(ctx).forgetting.scrub(given)", "given"],
+  ["lasting", "projections/record/work.ts", 'if (kind === "dialog") return dialogForms(act, turnOf(kind));', ""],
   ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
   [
     "prefix",

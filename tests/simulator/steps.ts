@@ -4,6 +4,7 @@ import { advanceClock } from "../support/clock.ts";
 import { call, filler, imageOf, PNG } from "../support/scripted-model.ts";
 import { STRICT_MODELS } from "./breaches.ts";
 import { PLAIN_MODEL } from "./checkers.ts";
+import { LASTING } from "./lasting.ts";
 
 const shape = (kind, fields = {}) => fc.record({ kind: fc.constant(kind), ...fields }, { noNullPrototype: true });
 const weighted = (...pairs) => fc.oneof(...pairs.map(([weight, arbitrary]) => ({ weight, arbitrary })));
@@ -36,6 +37,7 @@ const rule = {
 
 const toolCall = weighted(
   [10, shape("emit", { tokens, fail: rarely, image: rarely, reusedId: rarely })],
+  [2, shape("lasting", { tool: fc.constantFrom(...Object.keys(LASTING)) })],
   [6, shape("manage", rule)],
   [3, shape("write", { action: fc.constantFrom("write", "append"), path, blank: rarely })],
   [1, shape("notes", { action: fc.constantFrom("read", "list", "search"), path })],
@@ -105,6 +107,7 @@ const CALLS = {
       { text: marked("output", each.tokens), fail: each.fail, ...(each.image && { image: PNG }) },
       each.reusedId ? `reused_${index}` : undefined,
     ),
+  lasting: ({ tool }) => call(tool, LASTING[tool]),
   manage: (each) => call("manage_context", { action: each.action, range: rangeOf(each) }),
   write: ({ action, path: where, blank }) =>
     call("notes", { action, path: where, text: blank ? "" : `note ${++markers}\n` }),

@@ -39,7 +39,7 @@ export function roomForTask({ branch }: Ledger, keptFrom: number, usualChars: nu
     const more = message ? tokensOf(message) : 0;
     if (tokens + more <= maxTaskTokens) tokens += more;
   }
-  const restChars = Math.max(MIN_GUIDED_CHARS, Math.min(usualChars / 2, (maxTaskTokens / 10) * CHARS_PER_TOKEN));
+  const restChars = Math.max(2 * MIN_GUIDED_CHARS, Math.min(usualChars / 2, (maxTaskTokens / 10) * CHARS_PER_TOKEN));
   const grown = tokens * CHARS_PER_TOKEN * 1.02 + restChars;
   return Math.floor(tokens * CHARS_PER_TOKEN > usualChars / 2 ? Math.max(usualChars, grown) : usualChars);
 }

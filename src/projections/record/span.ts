@@ -15,11 +15,13 @@ import { quoteUnit } from "./quotes.ts";
 import { instructionsAmong } from "./requests.ts";
 import { quoteForm, saidParts, taskRequests } from "./said.ts";
 import { pageText, pageTitle, workParts } from "./work.ts";
-import type { Form, Part } from "./writer.ts";
+import type { Form, Part, Tier } from "./writer.ts";
 
 const MAX_CHECKPOINT_NOTES = 8;
 /** No line of routine work older than this many calls could fit, and a long run has far more of it than of all else. */
 const ROUTINE_CALLS = 200;
+
+const LASTING: readonly Tier[] = ["latest", "plan", "words"];
 
 export interface Span {
   /** The first entry that stays. */
@@ -123,7 +125,10 @@ export function spanParts(ledger: Ledger, span: Span): Part[] {
   const partsOf = (unit: Unit): Part[] => {
     const quoted = said.get(unit);
     const logged = (work.get(unit) ?? []).filter((part) => !quoted || part.id !== quoted.id || part.type === "call");
-    return ruledParts(view, unit, span, pinsFrom) ?? (quoted ? [quoted, ...logged] : logged);
+    const ruled = ruledParts(view, unit, span, pinsFrom);
+    // A pin may not fit, and must not take with it what would have been kept without one.
+    if (ruled) return [...ruled, ...logged.filter(({ forms }) => forms.some(({ tier }) => LASTING.includes(tier)))];
+    return quoted ? [quoted, ...logged] : logged;
   };
   const isNews = (unit: Unit): boolean => unit.items[0].position >= newsFrom;
   const parts = [

@@ -58,6 +58,7 @@ function dialogForms(act: Act, turn: number): Form[] {
   return [
     { tier: "plan", text: whole, turn: 1 },
     { tier: "plan", text: short, shortened },
+    ...(turn === 0 ? [{ tier: "latest" as const, text: short }] : []),
   ];
 }
 
@@ -65,7 +66,9 @@ function dialogForms(act: Act, turn: number): Form[] {
 function happenedForms(act: Act, turn: number, isNews: boolean): Form[] {
   if (turn > MAX_TURNS && !isNews) return [];
   const line: Form = { tier: "happened", text: lineOf(act), turn };
-  const forms = isNews ? [{ ...line, tier: "since" as const }, line] : [line];
+  const forms: Form[] = [line];
+  if (isNews) forms.push({ ...line, tier: "since" });
+  if (turn === 0) forms.push({ ...line, tier: "latest", turn: 1 });
   if (!outgrowsLine(act) || (commandOf(act.call) !== undefined && turn > 0)) return forms;
   const short: Form = { tier: "findings", text: reportOf(act, 0, SHORT_REPORT_CHARS), turn };
   const long: Form = {
@@ -82,7 +85,10 @@ function lastingForms(act: Act, turnOf: (key: string) => number, isNews: boolean
   if (kind === "happened") return happenedForms(act, turnOf(`tool ${call.name}`), isNews);
   if (kind !== "list" || act.failed || turnOf(`list ${call.name}`) > 0) return [];
   const text = reportOf(act, LIST_CHARS, LIST_CHARS);
-  return [{ tier: "plan", text, shortened: shortenedForm(act, text) }];
+  return [
+    { tier: "latest", text },
+    { tier: "plan", text, shortened: shortenedForm(act, text) },
+  ];
 }
 
 function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, isNews: boolean): Form[] {

@@ -8,6 +8,8 @@ import { nameOmitted } from "./quotes.ts";
  * the tiers that would otherwise grow for ever, since a record is paid for again in every request.
  */
 const TIERS = {
+  /** A little room is set aside, so that no long request can crowd out the last answer, list and acts altogether. */
+  latest: { share: 0.4, chars: 1500 },
   request: { share: 1 },
   checkpoint: { share: 1 },
   opening: { share: 0.2 },
