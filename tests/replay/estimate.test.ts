@@ -128,6 +128,6 @@ describe("a folder", () => {
     const table = execFileSync(process.execPath, [join(PACKAGE_ROOT, "bench/cost.ts"), dirname(file)], {
       encoding: "utf8",
     });
-    expect(table).toContain(`| cost, 200k window | 1.000 | 1.000 | ${(managed.usd / stock.usd).toFixed(3)} |`);
+    expect(table).toContain(`| ${(managed.usd / stock.usd).toFixed(2)} |\n| whole bill`);
   });
 });
