@@ -130,7 +130,8 @@ describe("/ledger forget", () => {
     for (const command of ["/ledger", "/ledger show all", "/ledger notes plan.md"]) await pi.command(command);
     const page = join(pi.home, "page.html");
     const commands = [["context"], ["context", "--json"], ["notes"], ["replay", "--json"], ["replay", "--html", page]];
-    const printed = await Promise.all(commands.map(([command, ...flags]) => cli(command, file, ...flags)));
+    const printed = [];
+    for (const [command, ...flags] of commands) printed.push(await cli(command, file, ...flags));
     await pi.runtime.newSession();
     const found = await pi.use("history", { query: "Deploy", scope: "project" });
     expect(found.text).toContain("Deploy with [forgotten]");
