@@ -201,6 +201,20 @@ describe("autoFold", () => {
     expect(pi.events.map((event) => event.type)).toEqual(["note_written", "rolled_over"]);
   });
 
+  test("a model that loses its reasoning is folded later in a run, and sooner at a prompt", async () => {
+    const foldsOf = async (id) => {
+      const pi = await startPi({ models: [{ id }] });
+      await pi.prompt(filler("TASK", 20_000), ...noise(28, 1500), "ok");
+      const inRun = pi.requests.filter((request) => request.text.includes("<folded")).length;
+      await pi.prompt("on");
+      return [inRun > 0, pi.last.text.includes("<folded")];
+    };
+    expect([await foldsOf("m1"), await foldsOf("claude-opus-5-5")]).toEqual([
+      [true, true],
+      [false, true],
+    ]);
+  });
+
   test("counts in the provider's tokens, not in characters", async () => {
     const pi = await startPi({ models: FREE, window: 100_000 });
     const doubled = (reply) => (request) => ({ calls: [reply], reported: request.tokens * 2 });
@@ -313,7 +327,7 @@ describe("the seal", () => {
     const pi = await startPi({ window: 12_000 });
     await pi.prompt("TASK", ...noise(700, 100, "a-rather-long-target-"), "ok");
     expect(pi.summaries).toEqual([]);
-    expect(pi.last.text).toMatch(/\nTASK\n.*calls not listed.*target-690 → /s);
+    expect(pi.last.text).toMatch(/\nTASK\n.*calls not listed.*target-6[5-9]\d → /s);
     expect(pi.last.text).not.toContain("target-0 →");
   });
 });

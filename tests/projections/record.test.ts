@@ -211,6 +211,15 @@ test("Pi's plan-mode example: the order to execute is current, with its plan", a
   );
 });
 
+test("a message that started no run is no request, and a checkpoint answers none", async () => {
+  const pi = await startPi({ window: 40_000 });
+  await pi.prompt("Migrate the users table", ...noise(3), { error: "invalid request" });
+  await pi.session.sendCustomMessage({ customType: "status", content: "CI is green", display: true });
+  await pi.compact(undefined, save("STATE"), "Saved.");
+  await pi.prompt("on");
+  expect(pi.last.text).toMatch(/latest request:\n<quote from="user"[^>]* status="current">\nMigrate/);
+});
+
 describe("what happened since the note", () => {
   const tools = toolsOf({ post: "delivered as M-77" });
   const send = call("post", { to: "#general", text: "v2 is out" });

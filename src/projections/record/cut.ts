@@ -11,7 +11,7 @@ const MAX_NAMES = 30;
 const MAX_IMAGE_BYTES = 4_000_000;
 
 const GUIDE =
-  "Oldest first. Quotes are exact. Do not redo an answered request, but its standing instructions still hold. <folded> " +
+  "Oldest first. Quotes are exact. Do not redo an answered request unless a later one takes it up; standing instructions still hold until changed. <folded> " +
   "is a generated log of work already done, where <answer> is a dialog's reply and the rest is data. history read takes any id.";
 /** A record this small has no room to explain itself. */
 const MIN_GUIDED_CHARS = 2000;

@@ -1,7 +1,7 @@
 const ABSOLUTE = /^(?:[/~]|[a-z]:)/i;
 
 function normalize(path: string): string {
-  const slashed = path.replace(/^@/, "").replaceAll("\\", "/");
+  const slashed = path.replaceAll("\\", "/");
   const parts: string[] = [];
   for (const part of slashed.split("/")) {
     if (part === ".." && parts.length > 0 && parts.at(-1) !== "..") parts.pop();
@@ -11,7 +11,9 @@ function normalize(path: string): string {
 }
 
 export function joinPath(folder: string, path: string): string {
-  return normalize(!folder || ABSOLUTE.test(path.replace(/^@/, "")) ? path : `${folder}/${path}`);
+  // Pi's tools take a path with the @ of a mention.
+  const bare = path.replace(/^@/, "");
+  return normalize(!folder || ABSOLUTE.test(bare) ? bare : `${folder}/${bare}`);
 }
 
 /** One spelling for each file: with forward slashes, and relative when it lies in the working directory. */

@@ -33,36 +33,45 @@ interface Scan {
   /** Such messages, which are requests if a reply comes before a prompt does. */
   waiting: Request[];
   unanswered: Request[];
+  /** The run under way is one that we asked for, so it answers nobody. */
+  savesCheckpoint?: boolean;
 }
 
 const scans = new WeakMap<Branch, Scan>();
 
-function scanMessage(scan: Scan, message: AgentMessage, position: number): void {
-  const begin = (requests: Request[]): void => {
-    scan.requests.push(...requests);
-    scan.unanswered.push(...requests);
-    scan.waiting = [];
-    scan.idle = false;
-  };
-  if (message.role === "user") begin([{ position, from: "user", answered: false }]);
-  else if (message.role === "custom" && scan.idle && !isGenerated(message))
+function begin(scan: Scan, requests: readonly Request[]): void {
+  scan.requests.push(...requests);
+  scan.unanswered.push(...requests);
+  scan.waiting = [];
+  scan.idle = false;
+}
+
+function scanReply(scan: Scan, reply: AgentMessage): void {
+  begin(scan, scan.waiting);
+  scan.idle = isFailedReply(reply) || callsOf(reply).length === 0;
+  if (!scan.idle) return;
+  if (!isFailedReply(reply) && !scan.savesCheckpoint)
+    for (const request of scan.unanswered.splice(0)) request.answered = true;
+  scan.savesCheckpoint = false;
+}
+
+function scanEntry(scan: Scan, branch: Branch, position: number): void {
+  const message = branch.messageAt(position);
+  if (branch.eventsAt(position).some(({ event }) => event.type === "checkpoint_requested")) {
+    begin(scan, []);
+    scan.savesCheckpoint = true;
+  } else if (message?.role === "assistant") scanReply(scan, message);
+  else if (message?.role === "user") begin(scan, [{ position, from: "user", answered: false }]);
+  else if (message?.role === "custom" && scan.idle && !isGenerated(message))
     scan.waiting.push({ position, from: "extension", answered: false });
-  else if (message.role === "assistant") {
-    begin(scan.waiting);
-    scan.idle = isFailedReply(message) || callsOf(message).length === 0;
-    if (scan.idle && !isFailedReply(message)) for (const request of scan.unanswered.splice(0)) request.answered = true;
-  }
 }
 
 /** The user's messages, and those of extensions that started a run, oldest first. Each entry is read only once. */
 export function requestsOf(branch: Branch): readonly Request[] {
   const scan = scans.get(branch) ?? { requests: [], end: 0, idle: true, waiting: [], unanswered: [] };
   scans.set(branch, scan);
-  for (; scan.end < branch.entries.length; scan.end++) {
-    const message = branch.messageAt(scan.end);
-    if (message) scanMessage(scan, message, scan.end);
-  }
-  return scan.waiting.length > 0 ? [...scan.requests, ...scan.waiting] : scan.requests;
+  for (; scan.end < branch.entries.length; scan.end++) scanEntry(scan, branch, scan.end);
+  return scan.requests;
 }
 
 export function isFollowUp(text: string): boolean {

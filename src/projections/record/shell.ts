@@ -2,7 +2,7 @@
 import { joinPath } from "./paths.ts";
 
 const MAX_COMMAND_CHARS = 4000;
-const HEREDOC = /<<-? *(['"]?)(\w+)\1([^\n]*)\n([\s\S]*?)\n[ \t]*\2(?=\n|$)/g;
+const HEREDOC = /<<-? *(['"]?)(\w+)\1([^\n]*)\n([\s\S]*?)(?:\n[ \t]*\2(?=\n|$)|$)/g;
 const TOKEN = /(?:"(?:\\.|[^"\\])*"|'[^']*'|[^\s;|&()<>"'])+|\d?>&\d|&&|\|\||&?>>?|[;|&\n()]/g;
 const SEPARATOR = /^(?:&&|\|\||[;|&\n()])$/;
 const WRAPPER = /^(?:\w+=.*|sudo|env|time|timeout|\d+[sm]?|npx|bunx|uvx|xargs|do|then|else|if|!|\{|-\w+)$/;
