@@ -76,6 +76,9 @@ function watchBoundaries(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): 
     summaryOrStop(ctx, () => core().compactions.beforeCompact(event, ctx)),
   );
   pi.on("session_compact", (_event, ctx) => core().compactions.compacted(ctx));
+  pi.on("before_provider_request", ({ payload }, ctx) =>
+    core.ifMade() ? coreModule().managePayload(journal.read(ctx), payload, ctx) : undefined,
+  );
   pi.on("before_provider_headers", ({ headers }, ctx) => {
     if (ctx.model?.provider === COPILOT) coreModule().markAsAgents(journal.read(ctx), headers);
   });

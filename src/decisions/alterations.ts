@@ -4,12 +4,15 @@
 import type { AgentMessage } from "../events/pi-types.ts";
 import type { EventOf } from "../events/schema.ts";
 import { matchItems } from "../projections/request/match.ts";
-import type { Branch } from "../projections/session/branch.ts";
+import { type Branch, savedMessage } from "../projections/session/branch.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { type Block, blocksOf, blockText, contentOf } from "../projections/session/messages.ts";
 import type { Item } from "../projections/session/transcript.ts";
 
 type Fields = EventOf<"altered">["changes"][number]["fields"];
+
+/** A shorter run of characters could be in the original by chance. */
+const WORD = /\S{4,}/g;
 
 function sameValue(one: unknown, other: unknown): boolean {
   if (typeof one !== "object" || typeof other !== "object" || !one || !other) return one === other;
@@ -20,7 +23,7 @@ function sameValue(one: unknown, other: unknown): boolean {
 function sameBlock(known: Block, given: Block | undefined): boolean {
   if (known.type !== given?.type) return false;
   if (known.type === "toolCall") return sameValue(known.arguments, (given as typeof known).arguments);
-  return known.type !== "text" || known.text === (given as typeof known).text;
+  return blockText(known) === blockText(given);
 }
 
 /** A change that only adds, such as a time stamp, hides nothing, and may differ in every request. */
@@ -28,9 +31,19 @@ function losesText(known: AgentMessage, given: AgentMessage): boolean {
   const [blocks, givenBlocks] = [blocksOf(known), blocksOf(given)];
   if (blocks.every((block, index) => sameBlock(block, givenBlocks[index]))) return false;
   const text = contentOf(given);
-  return blocks.some(
-    (block) => (block.type === "text" || block.type === "toolCall") && !text.includes(blockText(block)),
-  );
+  return blocks.some((block) => block.type !== "image" && !text.includes(blockText(block)));
+}
+
+/** Whether the hook has taken out more than is on record. */
+function hidesMore(branch: Branch, { id, position, message }: Item, given: AgentMessage): boolean {
+  if (!losesText(message, given)) return false;
+  const known = branch.isShortened(id) ? branch.unshortenedAt(position) : message;
+  const saved = savedMessage(branch.entries[position]);
+  if (!known || !saved || !losesText(known, given)) return false;
+  if (branch.originalAt(position) === saved || saved.role === "custom") return true;
+  // A placeholder may be worded afresh for every request, and holds nothing of the original.
+  const [original, text] = [contentOf(saved), contentOf(given)];
+  return (contentOf(known).match(WORD) ?? []).some((word) => !text.includes(word) && original.includes(word));
 }
 
 function fieldsOf(message: AgentMessage, withdrawn: boolean): Fields {
@@ -40,8 +53,8 @@ function fieldsOf(message: AgentMessage, withdrawn: boolean): Fields {
   return { content: withdrawn ? [] : structuredClone([...blocksOf(message)]) };
 }
 
-function isWatched(branch: Branch, { unit, id, message }: Item): boolean {
-  return !!unit && message.role !== "compactionSummary" && !branch.isShortened(id);
+function isWatched({ unit, message }: Item): boolean {
+  return !!unit && message.role !== "compactionSummary";
 }
 
 function withdrawn({ view }: Ledger, given: readonly AgentMessage[], matched: readonly (Item | undefined)[]): Item[] {
@@ -67,10 +80,10 @@ export function decideAlterations(
   const changes: EventOf<"altered">["changes"] = [];
   for (const [index, item] of matched.entries()) {
     const message = given[index] as AgentMessage;
-    if (item && losesText(item.message, message) && isWatched(branch, item))
+    if (item && hidesMore(branch, item, message) && isWatched(item))
       changes.push({ id: item.id, fields: fieldsOf(message, false) });
   }
   for (const item of seesWithdrawals ? withdrawn(ledger, given, matched) : [])
-    if (isWatched(branch, item)) changes.push({ id: item.id, fields: fieldsOf(item.message, true) });
+    if (isWatched(item)) changes.push({ id: item.id, fields: fieldsOf(item.message, true) });
   return changes.length > 0 ? { type: "altered", by: "auto", changes } : undefined;
 }

@@ -4,7 +4,7 @@ import type { Ledger } from "../projections/session/ledger.ts";
 import { gateOf } from "../projections/session/machines.ts";
 import { lastReply, measure } from "../projections/session/usage.ts";
 import { announcementsAfterTurn, announcementsAtPrompt } from "./announcements.ts";
-import { firstUnseen, hasRecentNote, planAnchor, planCarried } from "./cuts.ts";
+import { firstUnseen, hasRecentNote, planAnchor, planCarried, planLapse } from "./cuts.ts";
 import { type Effects, record, type Trigger } from "./effects.ts";
 import type { BoundaryFacts, Policy } from "./facts.ts";
 import { pressureLine } from "./limits.ts";
@@ -19,6 +19,7 @@ export function* decideBoundary(ledger: Ledger, facts: BoundaryFacts, policy: Po
       yield* fold(ledger, facts, policy);
       return yield* announcementsAtPrompt(ledger, facts, policy);
     case "request":
+      if (facts.can.cut !== "never") yield* record(planLapse(ledger));
       return yield* makeRoom(ledger, facts, policy);
     case "turn_end":
       return yield* afterTurn(ledger, facts, policy, trigger.aborted);

@@ -2,10 +2,13 @@ import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/record/brief.ts";
 import { roomForTask } from "../projections/record/cut.ts";
+import { quoteUnit, renderQuote } from "../projections/record/quotes.ts";
+import { requestsOf } from "../projections/record/requests.ts";
+import { lapsedLine, promptContext } from "../projections/record/said.ts";
 import { checkpointOf } from "../projections/session/checkpoint.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { isNoteWrite } from "../projections/session/observations.ts";
-import { callResults, type Unit } from "../projections/session/transcript.ts";
+import { callResults, type Item, type Unit } from "../projections/session/transcript.ts";
 import { lastReply, measure } from "../projections/session/usage.ts";
 import { CHARS_PER_TOKEN } from "../projections/text.ts";
 import type { Limits, Policy } from "./facts.ts";
@@ -96,6 +99,21 @@ export function planAnchor({ view, branch }: Ledger, { normalCompaction }: Polic
     return undefined;
   const event = { type: cut.kind === "seal" ? "sealed" : "anchored", by: "auto" } as const;
   return { event, text: cut.text, firstKeptId: branch.idAt(cut.keptFrom) };
+}
+
+/** At the next request, a seal or a brief stops quoting the hidden context that came with the last one. */
+export function planLapse({ view, branch }: Ledger): EventOf<"sealed"> | undefined {
+  const { cut, units } = view.transcript;
+  const requests = requestsOf(branch);
+  if (!cut || cut.kind === "summary" || (requests.at(-1)?.position ?? -1) < cut.position) return undefined;
+  const quoted = requests.findLast(({ position }) => position < cut.position);
+  let { text } = cut;
+  for (const position of quoted ? promptContext(branch, quoted.position) : []) {
+    const item = { id: branch.idAt(position), message: branch.messageAt(position) } as Item;
+    text = text.replace(renderQuote(quoteUnit({ items: [item] }, "extension")), () => lapsedLine(item.id));
+  }
+  if (text === cut.text || view.fates.has(units[0] as Unit)) return undefined;
+  return { type: "sealed", by: "auto", text, keptFrom: branch.idAt(cut.keptFrom) };
 }
 
 /** After one of Pi's summaries. It takes at most half of the room left, so that it cannot set off the next one. */

@@ -23,6 +23,8 @@ export interface Limits {
 export interface Facts {
   /** The physical model that answers, as provider/id. */
   model?: string;
+  /** A router picked that model, and may pick another for the next request. */
+  routed?: boolean;
   limits: Limits;
   /** Nominal where `paid` is false: a plan with no prices still meters tokens. */
   prices: Prices;

@@ -1,4 +1,5 @@
 // How the context is kept within its limits with no model: folds first, then seals, and trimming as the last resort.
+import { SPARE_TOKENS } from "../projections/request/answer-room.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { measure } from "../projections/session/usage.ts";
 import { managedTokens } from "../projections/session/view.ts";
@@ -7,7 +8,7 @@ import { decideAutoFold } from "./auto-fold.ts";
 import { cutting, type Effects, record } from "./effects.ts";
 import type { BoundaryFacts, Facts, Limits, Policy } from "./facts.ts";
 import { planSeal } from "./seal.ts";
-import { planImageTrim, planTextTrim } from "./trim.ts";
+import { planImageTrim, planTextTrim, shortensUser } from "./trim.ts";
 
 /** OMP takes a compaction as failed unless it ends well under the threshold, so a seal aims at this share of it. */
 const HOST_FULL_SHARE = 0.7;
@@ -71,17 +72,13 @@ export function summaryWouldHelp(ledger: Ledger, { keepRecent, ceiling }: Limits
   return tokens - left <= ceiling && left + SUMMARY_TOKENS <= ceiling;
 }
 
-/** Brings the next request under `ceiling`, and within the provider's limits on bytes and images. */
-export function* makeRoom(
-  ledger: Ledger,
-  facts: BoundaryFacts,
-  policy: Policy,
-  ceiling = facts.limits.ceiling,
-): Effects {
+/** Brings the next request within the model's limits and, after a refusal, down to `afterRefusal` tokens. */
+export function* makeRoom(ledger: Ledger, facts: BoundaryFacts, policy: Policy, afterRefusal?: number): Effects {
   if (!managesRoom(facts, policy) || facts.can.cut === "never") return;
   yield* record(planImageTrim(ledger, facts));
   const { tokens, ratio } = measure(ledger);
   const fixed = ledger.view.transcript.systemTokens * ratio;
+  const ceiling = Math.min(facts.limits.ceiling, afterRefusal ?? Infinity);
   const most = Math.max(ceiling, fixed + Math.min(LEAST_CONVERSATION_TOKENS, (facts.limits.capacity - fixed) / 2));
   if (tokens <= most) return;
 
@@ -91,5 +88,10 @@ export function* makeRoom(
   yield* fold(ledger, tight, policy, true);
   const seal = excess() > 0 ? planSeal(ledger, tight, "anywhere") : undefined;
   if (seal) yield cutting(seal, facts.can);
-  if (excess() > 0) yield* record(planTextTrim(ledger, excess()));
+  if (excess() <= 0) return;
+  const spare = afterRefusal ? 0 : (facts.limits.ceiling + SPARE_TOKENS - most) / ratio;
+  const trim = planTextTrim(ledger, excess(), spare);
+  // Trimming has no undo, and a router may give a prompt that this model would refuse to a larger one.
+  const awaitsRouter = facts.routed && !afterRefusal && managedTokens(ledger.view) * ratio > facts.limits.capacity;
+  if (!(awaitsRouter && trim && shortensUser(ledger, trim))) yield* record(trim);
 }

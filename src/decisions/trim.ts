@@ -77,8 +77,20 @@ export function planImageTrim(ledger: Ledger, facts: Facts, share = 0.5): EventO
   return trimEvent(ledger, leaving);
 }
 
-/** Shortens the longest results to one length, and only then the user's own messages. */
-export function planTextTrim(ledger: Ledger, excessTokens: number): EventOf<"trimmed"> | undefined {
+/** After a refusal of one image: the heaviest that the model has not answered yet, or else the heaviest of all. */
+export function planPictureTrim(ledger: Ledger): EventOf<"trimmed"> | undefined {
+  const repliedAt = lastReply(ledger)?.position ?? -1;
+  const isNew = ({ position }: Item): number => Number(position > repliedAt);
+  const pictured = sentPictures(ledger).sort((a, b) => isNew(b) - isNew(a) || loadOf(b).bytes - loadOf(a).bytes);
+  return trimEvent(ledger, pictured.slice(0, 1));
+}
+
+/** Shortens the longest results to one length. The user's own messages follow only if more than `spareTokens` is left over. */
+export function planTextTrim(
+  ledger: Ledger,
+  excessTokens: number,
+  spareTokens: number,
+): EventOf<"trimmed"> | undefined {
   const { transcript, fates } = ledger.view;
   const excessChars = excessTokens * CHARS_PER_TOKEN;
   const candidates = transcript.items
@@ -89,11 +101,15 @@ export function planTextTrim(ledger: Ledger, excessTokens: number): EventOf<"tri
   const gainAt = (list: typeof candidates, chars: number): number =>
     sum(list, ({ length }) => Math.max(0, length - chars));
   const output = candidates.filter(({ item }) => item.message.role !== "user");
-  const chosen = gainAt(output, MIN_KEPT_CHARS) >= excessChars ? output : candidates;
+  const chosen = gainAt(output, MIN_KEPT_CHARS) >= excessChars - spareTokens * CHARS_PER_TOKEN ? output : candidates;
 
   let chars = Math.max(0, ...chosen.map(({ length }) => length));
   while (chars > MIN_KEPT_CHARS && gainAt(chosen, chars) < excessChars) chars = Math.floor(chars * 0.9);
   const kept = Math.max(chars, MIN_KEPT_CHARS);
   const longer = chosen.flatMap(({ item, length }) => (length > kept ? item : []));
   return trimEvent(ledger, longer, kept);
+}
+
+export function shortensUser({ view }: Ledger, { ids }: EventOf<"trimmed">): boolean {
+  return view.transcript.items.some(({ id, message }) => message.role === "user" && ids.includes(id));
 }

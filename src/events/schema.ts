@@ -15,6 +15,13 @@ const rule = {
   size: Type.Optional(Type.Object({ before: Type.Number(), after: Type.Number() })),
 };
 
+const fingerprint = {
+  length: Type.Integer({ minimum: 1, maximum: 1e6 }),
+  rolling: Type.Integer(),
+  salt: text,
+  digest: text,
+};
+
 const AlteredFields = Type.Object({
   content: Type.Optional(Type.Union([text, Type.Array(Type.Object({ type: text }))])),
   summary: optionalText,
@@ -49,16 +56,11 @@ export const PAYLOADS = {
   /** What other extensions made of these messages before a request: the fields that they changed or emptied. */
   altered: Type.Object({ changes: Type.Array(Type.Object({ id: text, fields: AlteredFields })) }),
   /** Text to keep out of everything, on every branch of the file. It is known by its length and two hashes alone. */
-  forgotten: Type.Object({
-    length: Type.Integer({ minimum: 1, maximum: 1e6 }),
-    rolling: Type.Integer(),
-    salt: text,
-    digest: text,
-  }),
+  forgotten: Type.Object({ ...fingerprint, foundAs: Type.Optional(Type.Array(Type.Object(fingerprint))) }),
   /** A provider refused a request. `limit` is the most bytes or images that it is to be sent from now on. */
   refused: Type.Object({
     model: text,
-    cause: oneOf("thinking", "alternation", "bytes", "images"),
+    cause: oneOf("thinking", "alternation", "bytes", "images", "picture"),
     limit: Type.Optional(Type.Number()),
   }),
 

@@ -5,7 +5,7 @@ import { decideBoundary, mayCutOrSay } from "../decisions/boundary.ts";
 import type { PlannedCut } from "../decisions/cuts.ts";
 import type { Effect, Trigger } from "../decisions/effects.ts";
 import type { Abilities, BoundaryFacts, Facts } from "../decisions/facts.ts";
-import { canSummarize, type FactsOf } from "./facts.ts";
+import { canSummarize, type FactsOf, isRouter } from "./facts.ts";
 import { type Journal, messageFor } from "./journal.ts";
 import type { Offers } from "./offers.ts";
 import { tell } from "./tell.ts";
@@ -66,7 +66,7 @@ export class Boundaries {
     { fold = false, cut = "never", say = false, logsBreakCache, arrivingTokens }: Moment,
   ): BoundaryFacts {
     const can = { fold, cut, say, logsBreakCache, summarize: canSummarize(ctx) };
-    return { ...this.#needs.factsOf(ctx), arrivingTokens, can, newWindowId: randomUUID() };
+    return { ...this.#needs.factsOf(ctx), routed: isRouter(ctx.model), arrivingTokens, can, newWindowId: randomUUID() };
   }
 
   async #perform(

@@ -129,7 +129,13 @@ export class Compactions {
     const askForCheckpoint = (order: Message): Promise<void> => this.#runForCheckpoint(order, event.signal, ctx);
     try {
       const moment = { fold: true, cut: "natively", askForCheckpoint } as const;
-      return trigger ? verdictOf(await this.#boundaries.cross(ctx, trigger, moment), event) : undefined;
+      const verdict = trigger ? verdictOf(await this.#boundaries.cross(ctx, trigger, moment), event) : undefined;
+      const { customInstructions } = event;
+      if (verdict || this.#journal.read(ctx).forgetting.scrub(customInstructions) === customInstructions)
+        return verdict;
+      // Pi hands its own copy of them to the summariser.
+      tell(ctx, "Nothing was compacted: the instructions hold forgotten text. Run /compact without it.");
+      return { cancel: true };
     } catch (error) {
       tell(ctx, `The new window could not be opened: ${messageOf(error)}`);
       // A full context still needs Pi's summary; one that was only asked for can stay as it is.

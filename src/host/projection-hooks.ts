@@ -9,16 +9,17 @@ import type {
 import { decideAlterations } from "../decisions/alterations.ts";
 import { answerTokensOf } from "../decisions/limits.ts";
 import { convertToLlm, IS_FULL_HOST } from "../pi.ts";
-import { restateUsage } from "../projections/request/answer-room.ts";
+import { type Room, restateUsage, widenFirstAnswer } from "../projections/request/answer-room.ts";
 import { fitRequest, type Target } from "../projections/request/fit.ts";
 import { matchItems } from "../projections/request/match.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
-import type { Ledger } from "../projections/session/ledger.ts";
+import { type Ledger, NOTHING_FORGOTTEN } from "../projections/session/ledger.ts";
 import { contentOf, isGenerated } from "../projections/session/messages.ts";
 import { measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
 import { messageOf } from "../projections/text.ts";
-import { physicalModel } from "./facts.ts";
+import { withTexts } from "../store/forgetting.ts";
+import { isRouter, physicalModel } from "./facts.ts";
 import type { Journal } from "./journal.ts";
 import { tell } from "./tell.ts";
 
@@ -60,6 +61,10 @@ function targetOf(ctx: ExtensionContext, model: ExtensionContext["model"]): Targ
   };
 }
 
+function roomOf(model: ExtensionContext["model"]): Room {
+  return { capacity: model?.contextWindow || Infinity, answerTokens: answerTokensOf(model) };
+}
+
 function recordAlterations(journal: Journal, messages: AgentMessage[], ctx: ExtensionContext): void {
   const altered = decideAlterations(journal.read(ctx), messages, IS_FULL_HOST);
   if (altered) journal.append(ctx, altered);
@@ -82,8 +87,7 @@ export async function manageRequest(
   }
   const ledger = journal.read(ctx);
   const model = physicalModel(ctx, ledger);
-  const room = { capacity: model?.contextWindow || Infinity, answerTokens: answerTokensOf(model) };
-  return restateUsage(ledger, fitRequest(ledger, targetOf(ctx, model), messages), room);
+  return restateUsage(ledger, fitRequest(ledger, targetOf(ctx, model), messages), roomOf(model));
 }
 
 export function manageLimitedRequest(
@@ -93,6 +97,17 @@ export function manageLimitedRequest(
 ): Promise<AgentMessage[]> {
   const { view, forgetting } = journal.read(ctx);
   return manageRequest(journal, asSaved(view, forgetting.scrub(messages)), ctx, async () => {});
+}
+
+/** What the messages cannot settle: another extension's system prompt, and the size of a window's first answer. */
+export function managePayload(ledger: Ledger, payload: unknown, { model }: ExtensionContext): unknown {
+  const { forgetting } = ledger;
+  // Only prose has several lines, so names and ids stay as they are.
+  const scrubbed =
+    forgetting === NOTHING_FORGOTTEN
+      ? payload
+      : withTexts(payload, (text) => (text.includes("\n") ? forgetting.scrub(text) : text));
+  return model && !isRouter(model) ? widenFirstAnswer(ledger, scrubbed as object, roomOf(model)) : scrubbed;
 }
 
 /** A brief that the agent asked for has no neighbour to ride on, and is still no prompt of the user's. */

@@ -15,9 +15,14 @@ import type { Page } from "../projections/record/pages.ts";
 import { resolvePath } from "../projections/record/paths.ts";
 import { type Invocation, pathOf } from "../projections/session/messages.ts";
 import { isExchange } from "../projections/session/transcript.ts";
+import { MARKER } from "../store/secrets.ts";
 import { FileWatch, locate, readText } from "./file-watch.ts";
 import type { Journal } from "./journal.ts";
 import type { Preferences } from "./preferences.ts";
+
+const KEEP_SECRET =
+  `[Context manager] Nothing was written: this file holds text that you see only as ${MARKER}, and the write would ` +
+  "put that marker in its place. Edit the other lines instead.";
 
 type Observed = EventOf<"observed">;
 
@@ -105,7 +110,12 @@ export class ToolWatch {
     const call = { name: event.toolName, arguments: event.input as Invocation["arguments"] };
     const [use] = pathOf(call) ? filesOf(call, undefined) : [];
     const file = use?.how === "written" && diskFile(call, ctx);
-    const reason = file && orNothing(() => holdWrite(this.#journal.read(ctx), file, use.text));
+    if (!file) return undefined;
+    const reason = orNothing(() => {
+      const ledger = this.#journal.read(ctx);
+      const replacesSecret = use.text.includes(MARKER) && ledger.forgetting.scrub(file.text) !== file.text;
+      return replacesSecret ? KEEP_SECRET : holdWrite(ledger, file, use.text);
+    });
     return reason ? { block: true, reason } : undefined;
   }
 

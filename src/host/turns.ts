@@ -16,7 +16,7 @@ import type { Compactions } from "./compactions.ts";
 import { compactionFor } from "./journal.ts";
 
 /** The request leaves no room for its answer, which pi-ai does not count as an overflow. */
-const NO_ROOM_TO_ANSWER = /max_tokens.{0,40}(exceed|too large)/i;
+const NO_ROOM_TO_ANSWER = /max_tokens.{0,60}(exceed|too large).{0,60}context/i;
 
 export class Turns {
   readonly #pi: ExtensionAPI;

@@ -10,5 +10,6 @@ export interface Quirks {
 }
 
 export function reduceQuirks(byModel: Map<string, Quirks>, { model, cause, limit }: EventOf<"refused">): void {
-  byModel.set(model, { ...byModel.get(model), [cause]: limit ?? true });
+  // The refusal of one image says nothing of the next.
+  if (cause !== "picture") byModel.set(model, { ...byModel.get(model), [cause]: limit ?? true });
 }

@@ -87,8 +87,9 @@ export function forgettingOf(entries: readonly SessionEntry[]): Forgetting {
   const orders = entries.filter(forgetEventOf);
   if (orders.length === 0) return NOTHING_FORGOTTEN;
   // The longest first, since one may hold another.
-  const events = orders.flatMap((entry) => forgetEventOf(entry) ?? []).sort((a, b) => b.length - a.length);
-  const secrets = events.map((event) => new Secret(event));
+  const events = orders.flatMap((entry) => forgetEventOf(entry) ?? []);
+  const fingerprints = [...events, ...events.flatMap(({ foundAs }) => foundAs ?? [])];
+  const secrets = fingerprints.sort((a, b) => b.length - a.length).map((each) => new Secret(each));
   // Finding each text once makes its other spellings known, also for the entries before that place.
   for (const secret of secrets)
     entries.findLast((entry) => withTexts(entry, (text) => secret.remove(text)) && secret.isKnown);

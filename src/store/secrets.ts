@@ -12,7 +12,7 @@ const MIN_PIECE_CHARS = 8;
 const CUT_AFTER = /^\s*\[?…/;
 const CUT_BEFORE = /…\]?\s*$/;
 
-type Fingerprint = Omit<EventOf<"forgotten">, "type" | "by">;
+type Fingerprint = Omit<EventOf<"forgotten">, "type" | "by" | "foundAs">;
 
 function digestOf(salt: string, text: string): string {
   return createHash("sha256").update(salt).update(text).digest("hex");

@@ -91,7 +91,7 @@ function sentencesOf(action: ChangeAction, { event, selection, changed }: Change
       "The agent can still read them through history; /ledger remove prevents that.",
     event.by === "user" &&
       event.type === "removed" &&
-      "The agent cannot read them through history either. Only your /ledger reset undoes it.",
+      "The agent cannot read them through history either. On this branch only your /ledger reset undoes it; /ledger forget covers every branch.",
     (event.type === "summarized" || event.type === "folded") && `To undo: restore ${event.id}.`,
   ];
 }

@@ -11,12 +11,14 @@ const YES = /^--yes(\s+|$)/;
 const OUT_OF_REACH =
   "It cannot reach Pi's own session file, screen and exports, or what a provider has already received. If this is a key or a password, change it.";
 
-/** On every branch of the file. */
-function placesOf(ctx: ExtensionContext, text: string): number {
+/** The spelling at each place, on every branch of the file. */
+function placesOf(ctx: ExtensionContext, text: string): string[] {
   const spellings = spellingsOf(text);
-  let places = 0;
+  const places: string[] = [];
   withTexts(ctx.sessionManager.getEntries(), (each) => {
-    for (const spelling of spellings) if (each.includes(spelling)) places += each.split(spelling).length - 1;
+    for (const spelling of spellings)
+      for (let at = each.indexOf(spelling); at >= 0; at = each.indexOf(spelling, at + spelling.length))
+        places.push(spelling);
     return each;
   });
   return places;
@@ -51,19 +53,21 @@ export async function forgetCommand(
     return { ok: !fault, text: `That text is already forgotten. ${fault ?? OUT_OF_REACH}` };
   }
   const found = placesOf(ctx, text);
-  if (found === 0)
+  if (found.length === 0)
     return {
       ok: false,
       text: "Nothing changed: that text is nowhere in this session. It must match exactly, in case too.",
     };
-  const places = count(found, "place");
+  const places = count(found.length, "place");
   if (!confirmed && !ctx.hasUI)
     return { ok: false, text: `Nothing changed: it matches ${places}. To confirm, run /ledger forget --yes TEXT.` };
   const effect = `The model, notes and history get ${MARKER} instead, on every branch. This cannot be undone.`;
   if (!confirmed && !(await ctx.ui.confirm(`Forget this text in ${places}?`, effect)))
     return { ok: true, text: "Nothing was forgotten." };
 
-  ui.journal.append(ctx, { type: "forgotten", by: "user", ...fingerprintOf(text) });
+  // The hashes find only the spelling that they were taken of, and the others follow from that one.
+  const foundAs = found.includes(text) ? undefined : [...new Set(found)].map(fingerprintOf);
+  ui.journal.append(ctx, { type: "forgotten", by: "user", ...fingerprintOf(text), foundAs });
   ui.showStatus(ctx);
   const fault = await cleanDatabase(ui, text);
   const done = `Forgotten in ${places}: from now on this package sends, shows and stores ${MARKER} instead.`;

@@ -46,6 +46,34 @@ describe.each(["before", "after"])("a redactor that loads %s us", (order) => {
   });
 });
 
+test("a redactor is honoured in a message that was trimmed before it was installed", async () => {
+  const pi = await startPi({ window: 40_000 });
+  await pi.prompt(`${KEY} ${filler("PASTE", 50_000)}`);
+  const sent = pi.requests.length;
+  await pi.restart({ after: [redactor] });
+  await pi.prompt("on");
+  expect([pi.last.text.includes("[KEY]"), pi.last.tokens < 40_000, leaks(pi, sent)]).toEqual([true, true, []]);
+});
+
+test("a redactor is honoured in the thinking that a summariser reads", async () => {
+  const pi = await startPi({ after: [redactor] });
+  await pi.prompt(filler("OLD", 3000), { thinking: `about ${KEY}`, text: "ok" });
+  await pi.prompt("on", manage("summarize", "1-2"), "ok");
+  expect([pi.summaries.length, leaks(pi)]).toEqual([1, []]);
+});
+
+test("a placeholder that is worded afresh for every request is recorded once", async () => {
+  const prune = (message, index, all) =>
+    message.role === "toolResult" && index < all.length - 2
+      ? { ...message, content: [{ type: "text", text: `[cleared ${all.length - index} messages ago]` }] }
+      : message;
+  const pi = await startPi({
+    after: [(api) => api.on("context", ({ messages }) => ({ messages: messages.map(prune) }))],
+  });
+  await pi.prompt("TASK", ...noise(8), "ok");
+  expect(pi.eventsOf("altered").flatMap(({ changes }) => changes)).toHaveLength(7);
+});
+
 test("an extension that only adds to messages, differently each time, leaves no trace in the session", async () => {
   let turn = 0;
   const stamp = (message) =>
@@ -59,11 +87,32 @@ test("an extension that only adds to messages, differently each time, leaves no 
   expect(pi.events).toEqual([]);
 });
 
-test("Pi's plan mode, once turned off, stays off through seals, a restart and a rollover", async () => {
+async function startPlanning() {
   initTheme("dark");
   const example = "node_modules/@earendil-works/pi-coding-agent/examples/extensions/plan-mode/index.ts";
   const pi = await startPi({ window: 40_000, piSettings: { extensions: [join(PACKAGE_ROOT, example)] } });
   await pi.command("/plan");
+  return pi;
+}
+
+test.each([
+  ["a seal", () => noise(30)],
+  ["a brief", () => [...noise(3), save("STATE"), newContext()]],
+])("plan mode holds through %s that is written while it is on, and ends when it is turned off", async (_cut, steps) => {
+  const pi = await startPlanning();
+  await pi.prompt("Look around", ...steps(), "ok");
+  expect(pi.last.text).toMatch(/\[Context manager\].*\[PLAN MODE ACTIVE\]/s);
+  await pi.command("/plan");
+  const sent = pi.requests.length;
+  await pi.prompt("go on", ...noise(30), "ok");
+  await pi.restart();
+  await pi.prompt("More", save("STATE"), newContext(), "ok");
+  expect(pi.requests.slice(sent).filter(({ text }) => text.includes("PLAN MODE")).length).toBe(0);
+  expect(pi.last.text).toContain("Look around");
+});
+
+test("Pi's plan mode, once turned off, stays off through seals, a restart and a rollover", async () => {
+  const pi = await startPlanning();
   await pi.prompt("Look around");
   expect(pi.last.text).toContain("[PLAN MODE ACTIVE]");
   await pi.command("/plan");

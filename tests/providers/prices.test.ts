@@ -6,13 +6,13 @@ import { finish, leastRoom, startOn, steps } from "./runs.ts";
 
 const tokensSent = (pi) => pi.requests.reduce((total, request) => total + request.tokens, 0);
 
-function routerTo({ provider, id }) {
+function routerTo(model) {
   return (api) =>
     api.registerVirtualModel({
       provider: "router",
       id: "auto",
       name: "Auto",
-      route: (_request, ctx) => ({ model: ctx.modelRegistry.find(provider, id), thinkingLevel: "medium" }),
+      route: (_request, ctx) => ({ model: ctx.modelRegistry.find(model.provider, model.id), thinkingLevel: "medium" }),
     });
 }
 
@@ -75,4 +75,22 @@ test("a router to Claude goes on after a fold", async () => {
   await pi.prompt("Work.", ...replies, "Finished.");
   expect(pi.eventsOf("folded")).not.toEqual([]);
   expect(pi.refusals).toEqual([]);
+});
+
+test.each([
+  ["moves up to a larger model, sends a long prompt whole", "large", true],
+  ["stays with a small model, recovers from one refusal of a long prompt", "small", false],
+])("a router that %s", async (_what, next, whole) => {
+  const route = { provider: MODELS.priced.provider, id: "small" };
+  const models = Object.entries({ small: 32_768, large: 200_000 }).map(([id, contextWindow]) => ({
+    ...MODELS.priced,
+    id,
+    contextWindow,
+  }));
+  const pi = await startOn(models, { after: [routerTo(route)] });
+  await pi.session.setModel(pi.session.extensionRunner.createContext().modelRegistry.find("router", "auto"));
+  await finish(pi);
+  route.id = next;
+  await finish(pi, [], filler("PASTE", 50_000));
+  expect([pi.last.text.includes(filler("PASTE", 50_000)), pi.refusals.length]).toEqual([whole, whole ? 0 : 1]);
 });

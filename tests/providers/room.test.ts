@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { emit } from "../support/harness.ts";
+import { emit, filler } from "../support/harness.ts";
 import { blocksOf, imageOf } from "../support/scripted-model.ts";
 import { MODELS, ROOM_TO_ANSWER } from "../support/servers/models.ts";
-import { chat, finish, leastRoom, screenshots, startOn, steps } from "./runs.ts";
+import { chat, finish, leastRoom, screenshots, startOn, steps, work } from "./runs.ts";
 
 const sized = (contextWindow, id = "priced") => ({ ...MODELS.priced, id, contextWindow });
 
@@ -87,4 +87,38 @@ describe.each([
     expect(imagesIn(pi.last).at(-1)?.data === imageOf({ bytes: 120_000, fill: 12 }).data).toBe(true);
     expect(pi.last.text).toContain("Look at page 1.");
   });
+});
+
+test.each([
+  [8192, 1200],
+  [16_384, 9000],
+  [32_768, 23_000],
+])("in a window of %i, a first prompt of %i tokens is sent whole, with room to answer", async (window, tokens) => {
+  const pi = await startOn(sized(window));
+  await finish(pi, [], filler("PASTE", tokens));
+  expect(pi.last.text.includes(filler("PASTE", tokens))).toBe(true);
+  expectRoom(pi);
+});
+
+test.each([
+  "messages.0.content.1.image.source.base64: image exceeds 5 MB maximum: 5316852 bytes > 5242880 bytes",
+  "Could not process image",
+])("after '%s', that image leaves and later ones are sent", async (error) => {
+  const pi = await startOn(MODELS.proxiedClaude);
+  const sizes = () => pi.last.turns.flatMap(blocksOf).flatMap(({ data }) => data?.length ?? []);
+  await finish(pi, [...screenshots(1, 4000), ...screenshots(1, 2000), { error }, ...screenshots(1, 1000)]);
+  expect(sizes()).toEqual([4000, 1000].map((bytes) => imageOf({ bytes, fill: 1 }).data.length));
+});
+
+test("a strict template that refuses a tool's image goes on without it", async () => {
+  await finish(await startOn(MODELS.devstral), screenshots(2, 1000));
+});
+
+test.each([
+  "max_tokens is too large: 32000. This model supports at most 16384 completion tokens, whereas you provided 32000.",
+  "Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 31000.",
+])("'%s' takes nothing out of the context", async (error) => {
+  const pi = await startOn(MODELS.priced);
+  await work(pi, [...steps(3, 2000), ...screenshots(1, 1000), { error }], filler("SPEC", 8000));
+  expect(pi.events).toEqual([]);
 });

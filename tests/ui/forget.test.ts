@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { finish, startOn } from "../providers/runs.ts";
@@ -139,16 +139,76 @@ describe("/ledger forget", () => {
     expect(JSON.stringify([pi.told, printed, found, readFileSync(page, "utf8")])).not.toContain("sk-live");
   });
 
-  test.each(["proxiedClaude", "gpt"])("breaks no request of a model whose thinking is signed: %s", async (name) => {
-    const pi = await startOn(MODELS[name], { ui: AGREES });
+  test.each(["proxiedClaude", "olderClaude", "gatewayGemini", "gpt"])(
+    "breaks no request of a model whose thinking is signed: %s",
+    async (name) => {
+      const pi = await startOn(MODELS[name], { ui: AGREES });
+      await spill(pi);
+      await finish(pi, [emit("more")]);
+      const sent = await forget(pi);
+      await finish(pi, [emit("after")]);
+      expect([
+        pi.refusals,
+        JSON.stringify(pi.requests.slice(sent).map(({ body }) => body)).includes("sk-live"),
+      ]).toEqual([[], false]);
+    },
+  );
+
+  test.each(["olderClaude", "gatewayGemini"])("breaks no turn in progress on %s", async (name) => {
+    let pi;
+    let results = 0;
+    const forgetMidRun = (api) =>
+      api.on("tool_result", async () => void (++results === 2 && (await pi.session.prompt(`/ledger forget ${KEY}`))));
+    pi = await startOn(MODELS[name], { ui: AGREES, after: [forgetMidRun] });
+    const step = (thinking) => ({ thinking, calls: [emit("x")] });
+    await pi.prompt(`Use ${KEY}`, step(`about ${KEY}`), step("second"), step("third"), "done");
+    expect([pi.refusals, pi.requests.length, pi.last.text.includes("sk-live")]).toEqual([[], 4, false]);
+  });
+
+  test.each([
+    ["inside JSON", 'Tr0ub4dor\\x"Zq81', (text) => JSON.stringify({ password: text })],
+    ["with Windows line ends", "Tr0ub4dorEvQIBAD\nhkiG9w0BAQEFAASC", (text) => text.replace("\n", "\r\n")],
+  ])("finds text that the session holds only %s, and later as it was typed", async (_how, text, spell) => {
+    const pi = await startPi({ ui: AGREES });
+    await pi.prompt("read", emit("x", 0, { text: spell(text) }), "ok");
+    const sent = await forget(pi, text);
+    await pi.restart();
+    await pi.prompt(`again ${text}`);
+    expect(sentSince(pi, sent)).not.toContain("Tr0ub4dor");
+  });
+
+  test("holds in a system prompt that another extension sets", async () => {
+    const force = (api) =>
+      api.on("before_agent_start", ({ systemPrompt }) => ({ systemPrompt: `${systemPrompt}\nUse ${KEY}` }));
+    const pi = await startOn(MODELS.priced, { ui: AGREES, after: [force] });
     await spill(pi);
-    await finish(pi, [emit("more")]);
-    const sent = await forget(pi);
-    await finish(pi, [emit("after")]);
-    expect([pi.refusals, JSON.stringify(pi.requests.slice(sent).map(({ body }) => body)).includes("sk-live")]).toEqual([
-      [],
-      false,
+    await forget(pi);
+    await pi.prompt("on");
+    expect(JSON.stringify(pi.last.body)).toContain("Use [forgotten]");
+    expect(JSON.stringify(pi.last.body)).not.toContain("sk-live");
+  });
+
+  test("keeps the marker from being written over the text on disk", async () => {
+    const pi = await startPi({ ui: AGREES });
+    const path = join(pi.home, ".env");
+    writeFileSync(path, `A=1\nKEY=${KEY}\n`);
+    await spill(pi);
+    await forget(pi);
+    const write = call("write", { path, content: "A=2\nKEY=[forgotten]\n" });
+    await pi.prompt("set A", call("read", { path }), write, write, "ok");
+    expect([readFileSync(path, "utf8"), pi.results.at(-1).text]).toEqual([
+      `A=1\nKEY=${KEY}\n`,
+      expect.stringContaining("Edit the other lines"),
     ]);
+  });
+
+  test("gives Pi's summariser no instructions that hold it", async () => {
+    const pi = await startPi({ window: 40_000, ui: AGREES, settings: { normalCompaction: true } });
+    await spill(pi);
+    await forget(pi);
+    await pi.prompt(filler("MORE", 5000));
+    await expect(pi.session.compact(`drop ${KEY}`)).rejects.toThrow();
+    expect([pi.summaries, pi.told.at(-1)]).toEqual([[], expect.stringContaining("instructions hold forgotten text")]);
   });
 
   test("with no argument asks in a dialog, and takes pasted quotes and line ends off", async () => {

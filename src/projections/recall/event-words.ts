@@ -42,6 +42,7 @@ const REFUSALS: Record<EventOf<"refused">["cause"], string> = {
   alternation: "two user turns in a row",
   bytes: "a request of this many bytes",
   images: "this many images",
+  picture: "an image",
 };
 
 function ruleWords(event: RuleEvent): Words {

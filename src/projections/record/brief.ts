@@ -46,6 +46,6 @@ export function writeBrief(ledger: Ledger, rollover: Rollover, keptFrom: number,
 /** Pi's summaries paraphrase, so what cannot be had again follows one. Undefined when there is no such thing. */
 export function writeCarried(ledger: Ledger, keptFrom: number, maxChars: number): string | undefined {
   const heading = "[Context manager] The summary above paraphrases. These are the exact words from before it.";
-  const parts = spanParts(ledger, { keptFrom, detailFrom: keptFrom });
+  const parts = spanParts(ledger, { keptFrom, detailFrom: keptFrom, afterSummary: true });
   return parts.length > 0 ? writeSpan(ledger, heading, parts, maxChars) : undefined;
 }

@@ -1,7 +1,7 @@
 // The parts of a record that someone said: requests, and the agent's replies.
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Branch } from "../session/branch.ts";
-import { textOf } from "../session/messages.ts";
+import { isGenerated, textOf } from "../session/messages.ts";
 import { isExchange, type Unit } from "../session/transcript.ts";
 import { isBlank } from "../text.ts";
 import { type Quote, quoteUnit, renderQuote, shortenedBy } from "./quotes.ts";
@@ -75,8 +75,27 @@ function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
     : [];
 }
 
+/** The hidden messages that extensions add to the request at `position`, such as the rules of a mode. */
+export function promptContext(branch: Branch, position: number): number[] {
+  const found: number[] = [];
+  for (let at = position + 1; at < branch.entries.length; at++) {
+    const message = branch.messageAt(at);
+    if (message?.role === "assistant" || message?.role === "user") break;
+    if (message?.role === "custom" && !message.display && !isGenerated(message)) found.push(at);
+  }
+  return found;
+}
+
+export function lapsedLine(id: string): string {
+  return `${id}: context that an extension gave with an earlier request. It may no longer apply.`;
+}
+
+function lapsedForms(unit: Unit, addsToTask: boolean): Form[] {
+  return addsToTask ? [{ tier: "named", text: lapsedLine(unit.items[0].id) }] : [];
+}
+
 /** What is kept of a message that is neither a request nor the answer to one. */
-function otherForms(unit: Unit, inDetail: boolean, addsToTask: boolean): Form[] {
+function otherForms(unit: Unit, addsToTask: boolean, inDetail: boolean): Form[] {
   const [{ message }] = unit.items;
   if (isExchange(unit)) return [];
   // What an extension adds to a task, such as a skill's text, is part of its instructions.
@@ -97,7 +116,7 @@ function additionsTo(task: readonly Request[], units: readonly Unit[]): Set<Unit
 export function saidParts(
   branch: Branch,
   units: readonly Unit[],
-  span: { detailFrom: number; keptFrom: number },
+  span: { detailFrom: number; keptFrom: number; afterSummary?: boolean },
 ): Map<Unit, Part> {
   const requestAt = new Map(requestsOf(branch).map((request) => [request.position, request]));
   const task = taskRequests(branch);
@@ -106,6 +125,10 @@ export function saidParts(
   const askedAt = branch.eventsAfter(latestAt).find(({ event }) => event.type === "checkpoint_requested")?.position;
   const opening = units.find(({ items }) => requestAt.has(items[0].position));
   const additions = additionsTo(task, units);
+  // Its extension cannot withdraw a message from a record, so such context is quoted only while its request is the latest.
+  const lapsed = new Set(
+    [...requestAt.keys()].flatMap((at) => (at < latestAt || span.afterSummary ? promptContext(branch, at) : [])),
+  );
   const parts = new Map<Unit, Part>();
   const add = (unit: Unit | undefined, forms: Form[]): void => {
     if (!unit || forms.length === 0) return;
@@ -122,7 +145,10 @@ export function saidParts(
       reply = undefined;
       continue;
     }
-    add(unit, otherForms(unit, position >= span.detailFrom, additions.has(unit)));
+    add(
+      unit,
+      (lapsed.has(position) ? lapsedForms : otherForms)(unit, additions.has(unit), position >= span.detailFrom),
+    );
     if (message.role === "assistant" && !isBlank(textOf(message)) && position < (askedAt ?? span.keptFrom))
       reply = unit;
   }

@@ -28,6 +28,8 @@ export interface Span {
   keptFrom: number;
   /** Before this position a checkpoint or a summary tells the story, and only what lasts is added to it. */
   detailFrom: number;
+  /** The record follows one of Pi's summaries, and cannot be written again. */
+  afterSummary?: boolean;
 }
 
 /** A brief, a seal or a summary stands for all that came before it, so hiding one hides that too. */

@@ -7,7 +7,7 @@ import { isGenerated } from "../session/messages.ts";
 import { alternate, type Joining } from "./alternation.ts";
 import { matchItems } from "./match.ts";
 import { projectRequest } from "./project.ts";
-import { unbinder } from "./thinking.ts";
+import { endTurnWithoutThinking, unbinder } from "./thinking.ts";
 
 /** Any model may be behind the first two, with its own chat template; a router may pick any. */
 const MAY_NEED_ALTERNATION = ["openai-completions", "mistral-conversations", "pi-virtual"];
@@ -36,7 +36,7 @@ export function fitRequest(
     if (!item) return message;
     return branch.isShortened(item.id) ? item.message : unbind(message, item);
   });
-  const messages = projectRequest(view, revised);
+  const messages = endTurnWithoutThinking(projectRequest(view, revised));
 
   const hasRefused = state.quirks.get(`${target.provider}/${target.id}`)?.alternation === true;
   const mayRefuse = MAY_NEED_ALTERNATION.includes(target.api) || STRICT_FAMILIES.test(target.id);

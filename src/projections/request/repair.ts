@@ -3,7 +3,7 @@ import { type Block, blocksOf, callsOf, generatedMessage, isFailedReply, isPriva
 import { isBlank } from "../text.ts";
 
 const OPENING = "[Context manager: earlier messages are not shown.]";
-const CLOSING = "[Context manager: carry on from here.]";
+export const CLOSING = "[Context manager: carry on from here.]";
 /** Pi's own words, so that a damaged session gives the same request with and without this package. */
 const NO_RESULT = "No result provided";
 const NO_OUTPUT = "(no output)";

@@ -7,6 +7,7 @@ import type { Branch } from "../session/branch.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { blocksOf } from "../session/messages.ts";
 import type { Item } from "../session/transcript.ts";
+import { CLOSING } from "./repair.ts";
 
 const CLAUDE = /(fable|opus|sonnet|haiku)[-_. ]?(\d{1,2})(?:[-_.](\d{1,2}))?(?!\d)/i;
 
@@ -103,4 +104,14 @@ export function unbinder(ledger: Ledger, mergesSystem: boolean): (message: Agent
       ? withoutThinking(message)
       : message;
   };
+}
+
+/** Claude before 5.5 and Gemini demand the thinking of the turn in progress, so a turn that lost some is ended. */
+export function endTurnWithoutThinking(messages: AgentMessage[]): AgentMessage[] {
+  const at = messages.findLastIndex((message) => message.role === "user" || "lostThinking" in message);
+  const reply = messages[at];
+  if (reply?.role !== "assistant" || bindsThinking(reply.model) || reply.api.endsWith("responses")) return messages;
+  const next = messages.findIndex(({ role }, index) => index > at && role !== "toolResult");
+  if (next === at + 1) return messages;
+  return messages.toSpliced(next < 0 ? messages.length : next, 0, { role: "user", content: CLOSING, timestamp: 0 });
 }

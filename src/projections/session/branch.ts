@@ -21,6 +21,8 @@ export interface Cut {
   native: boolean;
 }
 
+type Change = (message: AgentMessage) => AgentMessage;
+
 const NO_EVENTS: readonly Recorded[] = [];
 
 export function timeOf(entry: SessionEntry): number {
@@ -71,9 +73,9 @@ export class Branch {
   readonly translators: readonly Translator[];
   /** Finds entries off the branch. Set it when the translators were made for another session file. */
   lookup: ((id: string) => SessionEntry | undefined) | undefined;
-  /** By entry id: messages as other extensions let the model see them, and as we have shortened them. */
+  /** By entry id: messages as other extensions let the model see them, and how we shorten them after that. */
   readonly #altered = new Map<string, AgentMessage>();
-  readonly #shortened = new Map<string, AgentMessage>();
+  readonly #shortened = new Map<string, { shorten: Change; message: AgentMessage }>();
   readonly #positions = new Map<string, number>();
   readonly #lastOfType = new Map<EventType, Recorded>();
   readonly #eventsAt = new Map<number, Recorded[]>();
@@ -146,7 +148,7 @@ export class Branch {
 
   /** The message as the model is given it before any rule: after Pi's edits, other extensions' and our trimming. */
   messageAt(position: number): AgentMessage | undefined {
-    return this.#shortened.get(this.idAt(position)) ?? this.#unshortenedAt(position);
+    return this.#shortened.get(this.idAt(position))?.message ?? this.unshortenedAt(position);
   }
 
   /** The whole message as it was saved, less what another extension kept from the model. */
@@ -160,7 +162,7 @@ export class Branch {
     return this.#shortened.has(id);
   }
 
-  #unshortenedAt(position: number): AgentMessage | undefined {
+  unshortenedAt(position: number): AgentMessage | undefined {
     const id = this.idAt(position);
     const message = this.originalAt(position);
     const edit = message && !this.#altered.has(id) && this.edits.get(id);
@@ -168,21 +170,30 @@ export class Branch {
     return edit.replacement ? ({ ...message, content: edit.replacement.content } as AgentMessage) : undefined;
   }
 
+  #shorten(id: string, further: Change = (message) => message): void {
+    const whole = this.unshortenedAt(this.positionOf(id) ?? -1);
+    const earlier = this.#shortened.get(id)?.shorten;
+    const shorten: Change = (message) => further(earlier?.(message) ?? message);
+    if (whole) this.#shortened.set(id, { shorten, message: shorten(whole) });
+  }
+
+  #alter({ id, fields }: EventOf<"altered">["changes"][number]): void {
+    const message = this.unshortenedAt(this.positionOf(id) ?? -1);
+    if (message) this.#altered.set(id, { ...message, ...fields } as AgentMessage);
+    if (this.isShortened(id)) this.#shorten(id);
+  }
+
   /** Gives whether the event changes earlier messages. */
   #revise(event: LedgerEvent): boolean {
-    const revise = (into: Map<string, AgentMessage>, id: string, change: (message: AgentMessage) => object): void => {
-      const message = this.messageAt(this.positionOf(id) ?? -1);
-      if (message) into.set(id, change(message) as AgentMessage);
-    };
     switch (event.type) {
       case "altered":
-        for (const { id, fields } of event.changes) revise(this.#altered, id, (message) => ({ ...message, ...fields }));
+        for (const change of event.changes) this.#alter(change);
         return true;
       case "trimmed":
-        for (const id of event.ids) revise(this.#shortened, id, (message) => trimmed(message, id, event.chars));
+        for (const id of event.ids) this.#shorten(id, (message) => trimmed(message, id, event.chars));
         return true;
       case "checkpoint_withdrawn":
-        revise(this.#shortened, this.lastEvent("checkpoint_requested")?.entryId ?? "", (order) => withText(order, ""));
+        this.#shorten(this.lastEvent("checkpoint_requested")?.entryId ?? "", (order) => withText(order, ""));
         return true;
       default:
         return false;

@@ -53,7 +53,10 @@ function binding({ body, thinking }, { bindsThinking, rejectsBlockBinding }) {
 
 /** OpenAI's reasoning items, Gemini's signatures and the thinking of Claude before 5.5 must come back with their calls. */
 function reasoning({ turns }, { needsReasoning }, reasonedCalls) {
-  const parted = turns.filter((turn) => blocksIn([turn], "thinking").length === 0);
+  // Anthropic and Google check only the turn in progress, which begins at the user's last words.
+  const isPrompt = (turn) => turn.role === "user" && blocksIn([turn], "text").length > 0;
+  const checked = needsReasoning === "in this turn" ? turns.slice(turns.findLastIndex(isPrompt) + 1) : turns;
+  const parted = checked.filter((turn) => blocksIn([turn], "thinking").length === 0);
   const call = blocksIn(parted, "toolCall").find(({ id }) => reasonedCalls.has(id));
   return needsReasoning && call && `Call ${call.id} was provided without its required reasoning.`;
 }
