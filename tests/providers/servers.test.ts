@@ -32,6 +32,7 @@ const withoutThinking =
         : message,
     );
   };
+const midTurn = (edit) => (messages) => edit(messages).slice(0, -2);
 const extraTurn = (at) => (messages) => messages.toSpliced(at, 0, { role: "user", content: "extra", timestamp: 0 });
 const dropBlock = (payload) => ({
   ...payload,
@@ -57,9 +58,10 @@ test.each([
   ["a gap in the thinking", "proxiedClaude", withoutThinking(1), ["binding"]],
   ["no early thinking", "proxiedClaude", withoutThinking(0, 1), []],
   ["no thinking after an edit", "proxiedClaude", (messages) => withoutThinking(2, 3)(reworded(messages)), []],
-  ["a call without its thinking", "olderClaude", withoutThinking(2), ["reasoning"]],
+  ["a call of an earlier turn without its thinking", "olderClaude", withoutThinking(2), []],
+  ["a call of this turn without its thinking", "olderClaude", midTurn(withoutThinking(2)), ["reasoning"]],
   ["a call without its thinking", "gpt", withoutThinking(2), ["reasoning"]],
-  ["a call without its thinking", "gatewayGemini", withoutThinking(2), ["reasoning"]],
+  ["a call of this turn without its thinking", "gatewayGemini", midTurn(withoutThinking(2)), ["reasoning"]],
   ["two user turns", "devstral", extraTurn(-1), ["alternation"]],
   ["a user turn after a result", "mistral", extraTurn(-2), ["alternation"]],
   ["a result without its call", "priced", (messages) => messages.toSpliced(2, 1), ["shape"]],
