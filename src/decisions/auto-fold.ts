@@ -188,7 +188,9 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
 
   const reasonFor = (gain: number): Fold["reason"] | undefined => {
     if (sealing) return gain > 0 ? "pressure" : undefined;
-    if (pressed) return gain * usage.ratio > MIN_SHARE * usage.tokens ? "pressure" : undefined;
+    // Past the threshold the only other way on is Pi's summary, so a smaller gain will do.
+    const share = usage.tokens > limits.threshold ? LEAST_GAIN : MIN_SHARE;
+    if (pressed) return gain * usage.ratio > share * usage.tokens ? "pressure" : undefined;
     return reasonToFold(ledger, facts, usage, gain * usage.ratio, exchanges);
   };
   // Each test costs more than the one before, and most turns are settled by the first.
