@@ -7,7 +7,7 @@ import { sum } from "../projections/text.ts";
 import { decideAutoFold } from "./auto-fold.ts";
 import { cutting, type Effects, record } from "./effects.ts";
 import type { BoundaryFacts, Facts, Limits, Policy } from "./facts.ts";
-import { planSeal } from "./seal.ts";
+import { canSeal, planSeal } from "./seal.ts";
 import { planImageTrim, planTextTrim, shortensUser } from "./trim.ts";
 
 /** OMP takes a compaction as failed unless it ends well under the threshold, so a seal aims at this share of it. */
@@ -36,9 +36,10 @@ export function needsSeal(ledger: Ledger, { limits, arrivingTokens = 0 }: Facts)
 /** Keeps what Pi holds within the model's capacity. Gives whether it sealed. */
 export function* sealHeld(ledger: Ledger, facts: BoundaryFacts, policy: Policy): Effects<boolean> {
   if (!policy.autoFold || facts.can.cut !== "natively" || !needsSeal(ledger, facts)) return false;
-  const planned = planSeal(ledger, facts);
+  if (!canSeal(ledger, facts)) return false;
   // The seal breaks the cache, so whatever else can fold goes with it.
-  const seal = planned && (yield* fold(ledger, facts, policy, true)) ? planSeal(ledger, facts) : planned;
+  yield* fold(ledger, facts, policy, true);
+  const seal = planSeal(ledger, facts);
   if (seal) yield cutting(seal, facts.can);
   return seal !== undefined;
 }

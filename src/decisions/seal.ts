@@ -5,7 +5,7 @@ import type { Ledger } from "../projections/session/ledger.ts";
 import type { Unit } from "../projections/session/transcript.ts";
 import { measure } from "../projections/session/usage.ts";
 import { managedTokens } from "../projections/session/view.ts";
-import { CHARS_PER_TOKEN, sum, tokensOfText } from "../projections/text.ts";
+import { CHARS_PER_TOKEN, sum } from "../projections/text.ts";
 import { foldsUnasked } from "./auto-fold.ts";
 import type { PlannedCut } from "./cuts.ts";
 import type { Facts } from "./facts.ts";
@@ -42,11 +42,12 @@ function firstKept(ledger: Ledger, facts: Facts, maxTailTokens: number, reach: R
   return undefined;
 }
 
-export function planSeal(
+/** Where a seal would cut, the room for its text, and the most that the text may take if it is to be worth while. */
+function placeSeal(
   ledger: Ledger,
   facts: Facts,
-  reach: Reach = "at-work",
-): PlannedCut<EventOf<"sealed">> | undefined {
+  reach: Reach,
+): { position: number; roomChars: number; worthChars: number } | undefined {
   const { view, branch } = ledger;
   const { units, systemTokens } = view.transcript;
   const { ratio } = measure(ledger);
@@ -56,7 +57,7 @@ export function planSeal(
   const room = roomAt(branch.entries.length) / CHARS_PER_TOKEN;
   const kept = firstKept(ledger, facts, Math.min(capacity * FILLED_SHARE - room, capacity * MAX_TAIL_SHARE), reach);
   if (!kept) return undefined;
-  const [{ id, position }] = kept.items;
+  const [{ position }] = kept.items;
   const index = units.indexOf(kept);
   const sentTail = sum(units.slice(index), (unit) => (view.fates.has(unit) ? 0 : unit.tokens));
   // A routine seal is to shrink what Pi holds, and the other kind what is sent.
@@ -64,8 +65,24 @@ export function planSeal(
     reach === "at-work"
       ? sum(units.slice(0, index), (unit) => unit.tokens)
       : managedTokens(view) - systemTokens - sentTail;
-  if (dropped < capacity * MIN_FREED_SHARE) return undefined;
-  const text = writeSeal(ledger, position, roomAt(position));
-  if (dropped - tokensOfText(text) < capacity * MIN_FREED_SHARE) return undefined;
-  return { event: { type: "sealed", by: "auto" }, text, firstKeptId: id };
+  const worthChars = (dropped - capacity * MIN_FREED_SHARE) * CHARS_PER_TOKEN;
+  return worthChars < 0 ? undefined : { position, roomChars: roomAt(position), worthChars };
+}
+
+export function planSeal(
+  ledger: Ledger,
+  facts: Facts,
+  reach: Reach = "at-work",
+): PlannedCut<EventOf<"sealed">> | undefined {
+  const place = placeSeal(ledger, facts, reach);
+  if (!place) return undefined;
+  const text = writeSeal(ledger, place.position, place.roomChars);
+  const firstKeptId = ledger.branch.idAt(place.position);
+  return text.length > place.worthChars ? undefined : { event: { type: "sealed", by: "auto" }, text, firstKeptId };
+}
+
+/** Whether `planSeal` would give a routine seal. That is mostly known without writing it. */
+export function canSeal(ledger: Ledger, facts: Facts): boolean {
+  const place = placeSeal(ledger, facts, "at-work");
+  return !!place && (place.roomChars <= place.worthChars || planSeal(ledger, facts) !== undefined);
 }

@@ -1,6 +1,7 @@
 // The parts of the record of all that a cut leaves behind. They come from the branch, so records never nest.
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
+import type { Branch } from "../session/branch.ts";
 import { checkpointOf } from "../session/checkpoint.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
@@ -38,28 +39,63 @@ function firstShown({ branch, state }: Ledger): number {
   return Math.max(hidden?.keptFrom ?? 0, branch.clearedAt);
 }
 
+interface Sifted {
+  keep: string;
+  end: number;
+  skipping: boolean;
+  positions: number[];
+}
+
+const sifted = new WeakMap<Branch, Sifted>();
+
+function onlyRoutine(reply: AgentMessage, surroundings: Rules["surroundings"]): boolean {
+  const calls = callsOf(reply);
+  return calls.length > 0 && calls.every((call) => isRoutine(call, surroundings));
+}
+
+/** The positions of all messages but routine tool work. Each entry is read once, however many cuts follow. */
+function unusualPositions(branch: Branch, { surroundings }: Rules): readonly number[] {
+  const known = sifted.get(branch);
+  const scan: Sifted =
+    known?.keep === surroundings.keep.join()
+      ? known
+      : { keep: surroundings.keep.join(), end: 0, skipping: false, positions: [] };
+  sifted.set(branch, scan);
+  for (; scan.end < branch.entries.length; scan.end++) {
+    const message = branch.messageAt(scan.end);
+    if (message?.role === "assistant") scan.skipping = onlyRoutine(message, surroundings);
+    const isWork = message?.role === "assistant" || message?.role === "toolResult";
+    if (message && !(isWork && scan.skipping)) scan.positions.push(scan.end);
+  }
+  return scan.positions;
+}
+
+/** The positions of the exchange or the other message at `position`. */
+function unitAt(branch: Branch, position: number): number[] {
+  const positions = [position];
+  for (let at = position + 1; at < branch.entries.length && branch.messageAt(at)?.role !== "assistant"; at++)
+    positions.push(at);
+  return positions;
+}
+
+/** All that lies before `keptFrom`, less old routine work that no rule and no observation names. */
 function viewOf(ledger: Ledger, keptFrom: number): View {
   const { branch } = ledger;
   const { rules } = ledger.state;
-  const summarized = new Set([...rules.summaries.values()].flatMap((summary) => summary.ids));
-  const stands = (id: string): boolean => rules.pinned.has(id) || rules.observed.has(id) || summarized.has(id);
   let calls = ROUTINE_CALLS;
-  const routineFrom = branch.lastMessage((message) => message.role === "toolResult" && calls-- <= 0, keptFrom);
+  const oldest = branch.lastMessage((message) => message.role === "toolResult" && calls-- <= 0, keptFrom);
+  const recentFrom = Math.max(0, branch.lastOfRole("assistant", oldest));
+  const named = [...rules.pinned, ...rules.observed.keys(), ...[...rules.summaries.values()].flatMap(({ ids }) => ids)];
+  const positions = new Set([
+    ...unusualPositions(branch, rules),
+    ...named.flatMap((id) => branch.positionOf(id) ?? []).flatMap((position) => unitAt(branch, position)),
+    ...Array.from({ length: keptFrom - recentFrom }, (_, index) => recentFrom + index),
+  ]);
+  const from = firstShown(ledger);
   const transcript = new Transcript();
-  let skipping = false;
-  for (let position = firstShown(ledger); position < keptFrom; position++) {
-    const message = branch.messageAt(position);
-    if (message?.role === "assistant")
-      skipping = position < routineFrom && onlyRoutine(message, rules) && !stands(branch.idAt(position));
-    if (!skipping || (message?.role !== "assistant" && message?.role !== "toolResult"))
-      extendTranscript(transcript, branch, position, position + 1);
-  }
+  for (const position of [...positions].sort((a, b) => a - b))
+    if (position >= from && position < keptFrom) extendTranscript(transcript, branch, position, position + 1);
   return markAndSummarize(transcript, rules);
-}
-
-function onlyRoutine(reply: AgentMessage, { surroundings }: Rules): boolean {
-  const calls = callsOf(reply);
-  return calls.length > 0 && calls.every((call) => isRoutine(call, surroundings));
 }
 
 function checkpointParts(ledger: Ledger): Part[] {
