@@ -176,7 +176,8 @@ export const PERFORM = {
   compact: (pi, each) => pi.compact(each.instructions ? "keep the ids" : undefined, ...script(pi, each)),
   command: (pi, each) => pi.command(`/ledger ${each.action} ${rangeOf(each)}`),
   async forget(pi, { at }) {
-    const markers = JSON.stringify(pi.branch).match(/§(prompt|output|said|thought|reply)\d+§/g) ?? [];
+    // A marker of under eight characters would be refused.
+    const markers = JSON.stringify(pi.branch).match(/§(prompt|output|said(?=\d\d)|thought|reply)\d+§/g) ?? [];
     if (markers.length === 0) return;
     await pi.command(`/ledger forget --yes ${pick(markers, at)}`);
     pi.forgotten.push(pick(markers, at));
