@@ -94,7 +94,7 @@ function kindOfCommand(call: Invocation, script: Script, output: string): Kind {
 function knownKind(call: Invocation, output: string, script = scriptOf(call)): Kind | undefined {
   const { pattern, query, url, method = "GET", skill } = call.arguments ?? {};
   if (OUR_TOOLS.includes(call.name)) return "look";
-  if (filesOf(call, output, { files: [], onlyReads: true, reachesOut: false }).some(({ how }) => how !== "searched"))
+  if (filesOf(call, "", { files: [], onlyReads: true, reachesOut: false }).some(({ how }) => how !== "searched"))
     return "file";
   if (script) return kindOfCommand(call, script, output);
   if (typeof skill === "string" || SKILL_NAME.test(nameWords(call)) || SKILL_TEXT.test(output.slice(0, 300)))

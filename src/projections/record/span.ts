@@ -79,13 +79,16 @@ function unitAt(branch: Branch, position: number): number[] {
 }
 
 /** All that lies before `keptFrom`, less old routine work that no rule and no observation names. */
-function viewOf(ledger: Ledger, keptFrom: number): View {
+function viewOf(ledger: Ledger, { keptFrom, detailFrom }: Span): View {
   const { branch } = ledger;
   const { rules } = ledger.state;
   let calls = ROUTINE_CALLS;
   const oldest = branch.lastMessage((message) => message.role === "toolResult" && calls-- <= 0, keptFrom);
   const recentFrom = Math.max(0, branch.lastOfRole("assistant", oldest));
-  const named = [...rules.pinned, ...rules.observed.keys(), ...[...rules.summaries.values()].flatMap(({ ids }) => ids)];
+  // A summary holds only with all of its sources, and only one in the part that is told in detail is quoted.
+  const isQuoted = (ids: readonly string[]): boolean => ids.some((id) => (branch.positionOf(id) ?? -1) >= detailFrom);
+  const summarized = [...rules.summaries.values()].flatMap(({ ids }) => (isQuoted(ids) ? ids : []));
+  const named = [...rules.pinned, ...rules.observed.keys(), ...summarized];
   const positions = new Set([
     ...unusualPositions(branch, rules),
     ...named.flatMap((id) => branch.positionOf(id) ?? []).flatMap((position) => unitAt(branch, position)),
@@ -143,7 +146,7 @@ function isRecorded({ fates }: View, unit: Unit): boolean {
 /** In their true order, with the checkpoint where it was saved. */
 export function spanParts(ledger: Ledger, span: Span): Part[] {
   const { branch } = ledger;
-  const view = viewOf(ledger, span.keptFrom);
+  const view = viewOf(ledger, span);
   const { rules, fates } = view;
   const shelf = new Shelf();
   for (const unit of view.transcript.units) if (isExchange(unit)) shelf.take(unit, rules, fates.has(unit));
