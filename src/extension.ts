@@ -90,7 +90,7 @@ function watchTools(pi: ExtensionAPI, core: Lazy<Core>): void {
   pi.on("tool_execution_start", ({ toolCallId, toolName, args }) =>
     core.ifMade()?.toolWatch.started(toolCallId, { name: toolName, arguments: args }),
   );
-  pi.on("tool_execution_end", ({ toolCallId }, ctx) => core.ifMade()?.toolWatch.ended(toolCallId, ctx));
+  pi.on("tool_execution_end", (event, ctx) => core.ifMade()?.toolWatch.ended(event, ctx));
   pi.on("ui_prompt_start", () => core.ifMade()?.toolWatch.dialogChanged(true));
   pi.on("ui_prompt_end", () => core.ifMade()?.toolWatch.dialogChanged(false));
   pi.on("tool_call", (event, ctx) => core.ifMade()?.toolWatch.holdBlindWrite(event, ctx));

@@ -26,6 +26,13 @@ function isFile({ path, cwd }: DiskFile, other: string): boolean {
   return resolvePath(other, cwd) === resolvePath(path, cwd);
 }
 
+/** Whether a read's result leaves out some of the lines that it covers. Lines that were only added to do not count. */
+export function lacksText(file: DiskFile, read: { text: string; fromLine: number }, limit: number): boolean {
+  if (file.text.includes(read.text) || read.text.startsWith("[Line ")) return false;
+  const lines = file.text.split("\n").slice(read.fromLine - 1);
+  return lines.slice(0, Math.min(limit, read.text.split("\n").length)).some((line) => !read.text.includes(line.trim()));
+}
+
 /** Whether a fold, a seal or a new window has taken away an exchange that held text of this file. */
 function wasTaken({ branch, view }: Ledger, file: DiskFile): boolean {
   const { cut } = view.transcript;
@@ -63,10 +70,11 @@ function isInView({ view }: Ledger, file: DiskFile): boolean {
 /** The answer that takes the place of a write which would destroy text that the model no longer sees. */
 export function holdWrite(ledger: Ledger, file: DiskFile, content: string): string | undefined {
   if (content.includes(file.text.trim()) || isInView(ledger, file) || !wasTaken(ledger, file)) return undefined;
+  const why = `${HELD}: the text of ${file.path} had left your context, and this write would replace all of it.`;
+  if (ledger.state.redacts) return `${why} Read it first; a second write goes through.`;
   const rest = file.text.length > MAX_FILE_CHARS ? " It is cut short; read the rest." : "";
   return (
-    `${HELD}: the text of ${file.path} had left your context, and this write would replace all of it. Here it is ` +
-    `as it stands.${rest} Edit it, or write again; a second write goes through.\n` +
+    `${why} Here it is as it stands.${rest} Edit it, or write again; a second write goes through.\n` +
     fence("file", "", clip(file.text, MAX_FILE_CHARS))
   );
 }
@@ -105,7 +113,7 @@ function aimsOf(text: string, lines: readonly string[], oldText: string): { line
 
 /** What is added to the error of an edit, so that the retry needs no read. */
 export function textForRetry(ledger: Ledger, file: DiskFile, edits: readonly Edit[]): string | undefined {
-  if (!wasTaken(ledger, file)) return undefined;
+  if (ledger.state.redacts || !wasTaken(ledger, file)) return undefined;
   const text = file.text.replaceAll("\r\n", "\n");
   const lines = text.split("\n");
   const aims = edits

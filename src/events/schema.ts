@@ -67,6 +67,8 @@ export const PAYLOADS = {
   /** What only the host can see of tool work. `dialogs` and `changed` belong to the exchange of `replyId`. */
   observed: Type.Object({
     surroundings: Type.Optional(Type.Object({ cwd: text, readOnly: Type.Array(text), keep: Type.Array(text) })),
+    /** A read lacked text that its file has, so another extension keeps some from the model. */
+    redacts: Type.Optional(Type.Literal(true)),
     replyId: optionalText,
     dialogs: Type.Optional(Type.Array(text)),
     changed: Type.Optional(Type.Array(text)),

@@ -4,16 +4,18 @@ import type {
   ExtensionContext,
   ToolCallEvent,
   ToolCallEventResult,
+  ToolExecutionEndEvent,
   ToolResultEvent,
   ToolResultEventResult,
 } from "@earendil-works/pi-coding-agent";
-import { type DiskFile, holdWrite, textForRetry } from "../decisions/misses.ts";
+import { type DiskFile, holdWrite, lacksText, textForRetry } from "../decisions/misses.ts";
 import { shelfOf } from "../decisions/working-set.ts";
+import type { ToolResultMessage } from "../events/pi-types.ts";
 import type { EventOf } from "../events/schema.ts";
 import { editsOf, filesOf } from "../projections/record/file-uses.ts";
 import type { Page } from "../projections/record/pages.ts";
 import { resolvePath } from "../projections/record/paths.ts";
-import { type Invocation, pathOf } from "../projections/session/messages.ts";
+import { type Invocation, pathOf, textOf } from "../projections/session/messages.ts";
 import { isExchange } from "../projections/session/transcript.ts";
 import { MARKER } from "../store/secrets.ts";
 import { FileWatch, locate, readText } from "./file-watch.ts";
@@ -67,7 +69,7 @@ export class ToolWatch {
     if (open) for (const running of this.#running.values()) running.dialog = true;
   }
 
-  ended(id: string, ctx: ExtensionContext): void {
+  ended({ toolCallId: id, result, isError }: ToolExecutionEndEvent, ctx: ExtensionContext): void {
     const running = this.#running.get(id);
     if (!running) return;
     this.#running.delete(id);
@@ -76,6 +78,7 @@ export class ToolWatch {
     const asked = running.dialog && !(this.#dialogOpen && this.#running.size > 0);
     for (const { how, path } of filesOf(call, ""))
       if (how !== "changed" && how !== "searched" && how !== "swept") this.#files.see(locate(path, ctx.cwd));
+    if (!isError && call.name === "read") this.#noteRedaction(call, result, ctx);
     this.#filesMayHaveChanged ||= pathOf(call) === undefined;
     const looks = this.#filesMayHaveChanged && this.#running.size === 0;
     this.#record(ctx, call, asked ? [id] : [], looks ? this.#takeChanged() : []);
@@ -125,6 +128,14 @@ export class ToolWatch {
     const file = edits.length > 0 && diskFile(call, ctx);
     const text = file && textForRetry(this.#journal.read(ctx), file, edits);
     return text ? { content: [...event.content, { type: "text", text }] } : undefined;
+  }
+
+  /** What we take from the disk passes no `tool_result` handler that ran before ours. */
+  #noteRedaction(call: Invocation, result: Partial<ToolResultMessage>, ctx: ExtensionContext): void {
+    const [use] = filesOf(call, textOf({ ...result, role: "toolResult" } as ToolResultMessage));
+    const file = use?.how === "read" && !this.#journal.read(ctx).state.redacts && diskFile(call, ctx);
+    if (file && lacksText(file, use, Number(call.arguments?.limit) || Infinity))
+      this.#journal.append(ctx, { type: "observed", by: "auto", redacts: true });
   }
 
   #takeChanged(): string[] {

@@ -16,10 +16,12 @@ export interface State {
   toolsOff: string[];
   /** By provider/id. */
   quirks: Map<string, Quirks>;
+  /** Another extension takes text out of what `read` returns, so we give the model none from the disk. */
+  redacts: boolean;
 }
 
 export function initialState(): State {
-  return { rules: noRules(), notes: new Map(), windows: [], toolsOff: [], quirks: new Map() };
+  return { rules: noRules(), notes: new Map(), windows: [], toolsOff: [], quirks: new Map(), redacts: false };
 }
 
 /** Changes `state` in place. */
@@ -46,6 +48,7 @@ export function apply(state: State, { event, position, timeMs }: Recorded): void
       break;
     case "observed":
       reduceObserved(state.rules, event);
+      state.redacts ||= event.redacts === true;
       break;
     case "refused":
       reduceQuirks(state.quirks, event);

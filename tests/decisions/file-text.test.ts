@@ -151,6 +151,22 @@ describe("a miss", () => {
     expect(onDisk(pi)).toBe("from memory");
   });
 
+  test.each([
+    ["redacts results", (text) => text.replace("hunter2", "*"), false],
+    ["only adds to results", (text) => `Notes:\n${text}\nNo problems.`, true],
+  ])("under an extension that %s, it gives only what a read would", async (_what, change, given) => {
+    const rewrite = ({ content }) => ({ content: content.map((block) => ({ ...block, text: change(block.text) })) });
+    const files = { "a.ts": `password = hunter2\n${BIG["a.ts"]}` };
+    const pi = await startPi({ files, before: [(api) => api.on("tool_result", rewrite)] });
+    await pi.prompt("TASK", read("a.ts"), emit("next"), manage("fold", "all"), "ok");
+    await pi.restart();
+    await pi.prompt("on", edit("a.ts", "password = wrong", "x"), write(), "ok");
+    expect(pi.results.slice(-2).map(({ isError, text }) => [isError, text.includes("hunter2")])).toEqual([
+      [true, given],
+      [true, given],
+    ]);
+  });
+
   test("no write is held that stock Pi's model would make with the same knowledge", async () => {
     const pi = await withoutText(manage("fold", "all"));
     await pi.prompt("on", write("new.ts"), write("unseen.ts"), read("a.ts"), write(), "ok");
