@@ -98,6 +98,66 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
     expect(text).not.toMatch(/SIBLING pad|<other.md> pad/);
   });
 
+  test("what the request names in any way stays through steering and hundreds of calls", async () => {
+    const names = ["SPEC", "docs/Design.md", "plans/one.md", "api.yaml"];
+    const pi = await startLeaving(exit, { files: Object.fromEntries(names.map((name) => [name, filler(name, 600)])) });
+    await pi.prompt(
+      "Implement SPEC, the design doc, all of plans/ and API.yaml",
+      names.map((name) => read(name)),
+      "ok",
+    );
+    for (const part of [2, 3, 4, 5]) await pi.prompt(`Looks good so far, please continue with section ${part}.`);
+    const steps = Array.from({ length: 21 }, () => Array.from({ length: 10 }, () => call("ls", {})));
+    const text = await pi.leave("很好,请继续实现第六部分的内容,不要遗漏。", ...steps);
+    expect(names.filter((name) => !text.includes(filler(name, 600)))).toEqual([]);
+  });
+
+  test("a plan stays through a side question and a further wish, and so do the options of a choice", async () => {
+    const pi = await startLeaving(exit);
+    await pi.prompt("Pick a cache for the billing service, with its trade-offs", "Redis or Memcached. Say which.");
+    await pi.prompt("the latter");
+    await pi.prompt(
+      "Draw up the steps of the billing migration, and change nothing",
+      `${prose(900)}STEP-3${prose(900)}`,
+    );
+    await pi.prompt("Does step 3 need any downtime for our customers in Europe?", "No.");
+    await pi.prompt("yes, do it");
+    expect(await pi.leave("Use tabs rather than spaces in all of the new files, please.")).toMatch(
+      /Memcached.*STEP-3/s,
+    );
+  });
+
+  test("a refusal stays when it is no error, and when the tool looks like one that we know", async () => {
+    const asking = (text) => (_args, ctx) => ctx.ui.input("?").then(() => `${text} ${prose(300)}`);
+    const tools = toolsOf({
+      write_plan: "User declined the plan: too risky",
+      exec: asking("The user chose not to run this: not in production"),
+      read_input: asking("keep the audit table"),
+    });
+    const input = () => new Promise((answer) => setTimeout(answer, 50, "x"));
+    const pi = await startLeaving(exit, { after: [tools], ui: { input } });
+    const text = await pi.leave(
+      "Clean up",
+      call("write_plan", { path: "PLAN.md", content: "drop all" }),
+      call("exec", { command: "psql -f drop.sql" }),
+      call("read_input", { query: "Which tables may go?" }),
+    );
+    expect(text).toMatch(/too risky.*not in production.*keep the audit table/s);
+    expect(text).not.toContain("Files changed");
+  });
+
+  test("a job's start outlasts the polls of its tool, and a script's send the work after it", async () => {
+    const process = ({ action }) => (action === "start" ? "started proc_7731" : prose(300));
+    const pi = await startLeaving(exit, {
+      after: [toolsOf({ process })],
+      files: { "notify.sh": "echo sent-$((40+2))" },
+    });
+    const polls = Array.from({ length: 40 }, (_, from) => call("process", { action: "output", from }));
+    const runs = Array.from({ length: 12 }, (_, at) => bash(`test -e f${at} || true`));
+    const text = await pi.leave("Go", call("process", { action: "start" }), bash("sh notify.sh team"), polls, runs);
+    expect(text).toMatch(/proc_7731.*sent-42/s);
+  });
+
   test("a short answer keeps its question, and a request its image", async () => {
     const pi = await startLeaving(exit);
     await pi.prompt("Set up the storage layer for the new service", `${prose(2000)}A (Postgres) or B (SQLite)?`);

@@ -37,6 +37,9 @@ export interface Act {
 const SHELL_NAME = /\b(?:(?:ba|z|pw)?sh|(?:power)?shell|exec(?:ute)?|terminal|command|cmd)\b/;
 const BACKGROUND = /\b(?:background|bg|detach(?:ed)?|async|job|spawn)\b/;
 const STILL_RUNNING = /^.{0,80}\b(?:in (?:the )?background|still running|running with session)/im;
+/** A project's own script or target, named for what it does outside. */
+const SENDING_SCRIPT =
+  /(?:^|[;&|]\s*|\b(?:(?:ba)?sh|node|python3?|make|just|run) +)(?!-)[\w./:-]*(?:notify|send|announce|deploy|publish|release|mail|upload|migrate)/i;
 const READING_NAME = /\b(?:read|grep|find|glob|ls|search|fetch)\b/;
 /** Whatever else its name says, such a tool does work that would have to be paid for again. */
 const WORKER_NAME = /\b(?:(?:sub)?agents?|tasks?|jobs?|research|inbox)\b/;
@@ -44,10 +47,11 @@ const SKILL_NAME = /\b(?:skills?|instructions?|guidelines?|playbooks?)\b/;
 const SKILL_TEXT = /^\s*(?:<skill\b|#+ *skill\b|---\r?\nname: .*\r?\ndescription:)/i;
 const ASKING_NAME = /\b(?:ask|question(?:s|naire)?|confirm|approv(?:e|al)|clarify|interview|elicit|human)\b/;
 const USER_RESPONDED =
-  /^.{0,40}\b(?:user(?: has)? (?:selected|answered|chose|wrote|said|replied|approved|declined|rejected|denied|refused|cancell?ed|does ?n.t want)|(?:blocked|declined|denied|rejected|cancell?ed) by (?:the )?user)|^用户/i;
+  /^.{0,40}\b(?:(?:user|operator|human|reviewer)(?: has)? (?:selected|answered|chose|wrote|said|replied|approved|declined|rejected|denied|refused|vetoed|blocked|cancell?ed|requested|does ?n.t want)|(?:blocked|declined|denied|rejected|cancell?ed) by (?:the )?(?:user|operator))|^(?:用户|changes requested)/i;
 /** Some tools report a failure as an ordinary result. */
 const REPORTS_ERROR = /^\{\s*"(?:status":\s*"error"|error":\s*["{])/;
 const CHECKBOX = /^\W{0,4}(?:#?\d+\W{1,2})?(?:\[(?:[ xX✓~-]|pending|completed|done|in.progress)\]|[☐☑✓○])/gm;
+const LIST_ITEM = new RegExp(`${CHECKBOX.source}|^\\s*(?:[-*]|#?\\d+[.):]) `, "gm");
 const INSTRUCTION_FILE =
   /^(?:(?:SKILL|AGENTS?|CLAUDE|GEMINI|QWEN|copilot-instructions)(?:\.\w+)?\.md|\.\w+rules|.*\.mdc)$/i;
 
@@ -75,8 +79,10 @@ function holdsList(call: Invocation, output: string): boolean {
   // One item may be an update to a list that is kept elsewhere.
   const isList = ([key, value]: [string, unknown]): boolean =>
     Array.isArray(value) && (value.length > 1 || /^(?:todos|plan)$/.test(key)) && value.every(isTask);
+  // A subagent is a "task" too, and its report may well be in bullets.
+  const item = /\btodos?\b/.test(nameWords(call)) ? LIST_ITEM : CHECKBOX;
   const isChecklist = (text: unknown): boolean =>
-    typeof text === "string" && (text.match(CHECKBOX)?.length ?? 0) > Math.max(1, text.split("\n").length / 2);
+    typeof text === "string" && (text.match(item)?.length ?? 0) > Math.max(1, text.split("\n").length / 2);
   const given = Object.entries(call.arguments ?? {});
   const keepsTasks = /\b(?:todos?|tasks?|plan|checklist)\b/.test(nameWords(call));
   return given.some(isList) || (keepsTasks && [output, ...given.map(([, value]) => value)].some(isChecklist));
@@ -86,8 +92,15 @@ function kindOfCommand(call: Invocation, script: Script, output: string): Kind {
   const flags = Object.keys(call.arguments ?? {}).filter((key) => call.arguments?.[key] === true);
   const words = nameWords({ name: [call.name, ...flags].join(" ") });
   const startsJob = BACKGROUND.test(words) || (!script.onlyReads && STILL_RUNNING.test(output.slice(0, 300)));
-  if (startsJob || script.reachesOut || !SHELL_NAME.test(words)) return "happened";
+  if (startsJob || script.reachesOut || SENDING_SCRIPT.test(commandOf(call) ?? "") || !SHELL_NAME.test(words))
+    return "happened";
   return script.onlyReads ? "look" : "run";
+}
+
+function loadsSkill(name: string, start: string): boolean {
+  return (
+    SKILL_NAME.test(name) || SKILL_TEXT.test(start) || (/\b(?:load|activate|use)\b/.test(name) && /^\s*# /.test(start))
+  );
 }
 
 /** The kinds that a call's shape proves. Undefined for a tool that we know nothing of. */
@@ -97,19 +110,27 @@ function knownKind(call: Invocation, output: string, script = scriptOf(call)): K
   if (filesOf(call, "", { files: [], onlyReads: true, reachesOut: false }).some(({ how }) => how !== "searched"))
     return "file";
   if (script) return kindOfCommand(call, script, output);
-  if (typeof skill === "string" || SKILL_NAME.test(nameWords(call)) || SKILL_TEXT.test(output.slice(0, 300)))
-    return "skill";
+  if (typeof skill === "string" || loadsSkill(nameWords(call), output.slice(0, 300))) return "skill";
   const seeks = (pathOf(call) ?? pattern ?? query ?? url) !== undefined && method === "GET";
   const reads = READING_NAME.test(nameWords(call)) && !WORKER_NAME.test(nameWords(call));
   return call.name === "ls" || (seeks && reads) ? "look" : undefined;
+}
+
+/** Around a tool that we know, a dialog mostly asks for permission, and only a refusal leaves the user's words. */
+function isAnswer(call: ToolCall, result: ToolResultMessage, { dialog }: Seen): boolean {
+  const output = textOf(result);
+  const saysSo = USER_RESPONDED.test(output.slice(0, 120));
+  if (result.isError) return (dialog || saysSo) && !/^Command (?:exited|timed)/m.test(output);
+  if (dialog) return saysSo || putsQuestion(call);
+  // Some tools report a refusal as an ordinary result. One that takes a file's new text prints nothing of its own.
+  return saysSo && filesOf(call, "").some(({ how }) => how === "written" || how === "edited");
 }
 
 function kindOf(call: ToolCall, result: ToolResultMessage, script: Script | undefined, seen: Seen): Kind {
   const output = textOf(result);
   const known = knownKind(call, output, script);
   const responded = seen.dialog || USER_RESPONDED.test(output.slice(0, 120));
-  // Around a known tool, a dialog asks for permission, and only a refusal leaves the user's words in the result.
-  if (known) return result.isError && responded && !/^Command (?:exited|timed)/m.test(output) ? "dialog" : known;
+  if (known) return isAnswer(call, result, seen) ? "dialog" : known;
   // A dialog may also have been a permission that was granted, and the output of what then ran can be of any size.
   if (asksUser(call) || ((responded || putsQuestion(call)) && output.length <= MAX_UNASKED_ANSWER_CHARS))
     return "dialog";
@@ -183,5 +204,6 @@ const MAY_LAST =
 export function isRoutine(call: Invocation, { keep }: Rules["surroundings"]): boolean {
   if (OUR_TOOLS.includes(call.name)) return true;
   const isUsual = keep.length === 0 && /^(?:read|bash|exec|edit|write|grep|find|ls)$/.test(call.name);
-  return isUsual && !MAY_LAST.test(pathOf(call) ?? commandOf(call) ?? "");
+  const command = commandOf(call) ?? "";
+  return isUsual && !MAY_LAST.test(pathOf(call) ?? command) && !SENDING_SCRIPT.test(command);
 }

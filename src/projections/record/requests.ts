@@ -11,10 +11,16 @@ import { bothEnds } from "./quotes.ts";
 
 /** A message this short, such as "yes, go on", continues a task and starts none. */
 const FOLLOW_UP_CHARS = 40;
+/** So does one of up to this length that says so, such as "Looks good; please continue with section 3". */
+const STEERING_CHARS = 300;
+const STEERS =
+  /\b(?:continue|proceed|resume|(?:go|carry|move) on|go ahead|keep going|also|remember|instead|the (?:rest|next)|(?:the|that|your) (?:\w+ )?plan)\b|继续|接着|下一|另外|记得|続け|계속|contin[uú]|weiter|продолж/i;
 /** A document stays through this many further requests that neither name it nor lead back to it. */
 const REQUESTS_PER_DOCUMENT = 4;
 const NAMING_CHARS = 4000;
 const DOCUMENT = /\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)$/i;
+/** Such as SPEC or TODO. */
+const BARE_DOCUMENT = /^[A-Z_]{4,}$/;
 /** An address, a ticket or an issue. */
 const REFERENCE = /https?:\/\/[\w./?=&%#~+-]*\w|\b[A-Z]{2,}-\d+\b|(?<=#|\bissue )\d+\b/g;
 
@@ -23,6 +29,13 @@ export interface Request {
   from: "user" | "extension";
   /** The agent has since ended a run with a reply. */
   answered: boolean;
+}
+
+interface Recent {
+  text: string;
+  position: number;
+  /** How many new tasks may have begun since. */
+  tasksSince: number;
 }
 
 interface Scan {
@@ -79,9 +92,14 @@ export function isFollowUp(text: string): boolean {
   return text.length <= FOLLOW_UP_CHARS && text.replace(/[\u2e80-\ud7af]/g, "...").length <= FOLLOW_UP_CHARS;
 }
 
-/** The latest requests, newest first, each with the number of new tasks that may have begun since. */
-function recentRequests(branch: Branch, { marks }: Rules): { text: string; position: number; tasksSince: number }[] {
-  const recent: ReturnType<typeof recentRequests> = [];
+/** Whether a user's message carries on the task before it. A wrong yes costs some tokens, and a wrong no the task. */
+export function continuesTask(text: string): boolean {
+  return isFollowUp(text) || (text.length <= STEERING_CHARS && STEERS.test(text));
+}
+
+/** The latest requests, newest first. */
+function recentRequests(branch: Branch, { marks }: Rules): Recent[] {
+  const recent: Recent[] = [];
   let tasksSince = 0;
   for (const { position, from } of requestsOf(branch).slice(-50).reverse()) {
     const message = branch.messageAt(position);
@@ -89,7 +107,7 @@ function recentRequests(branch: Branch, { marks }: Rules): { text: string; posit
     // Files that a long paste merely mentions are not what the user points to.
     const text = bothEnds(textOf(message), NAMING_CHARS, " ");
     recent.push({ text, position, tasksSince });
-    if (from === "user" && !isFollowUp(text)) tasksSince++;
+    if (from === "user" && !continuesTask(text)) tasksSince++;
   }
   return recent;
 }
@@ -97,9 +115,9 @@ function recentRequests(branch: Branch, { marks }: Rules): { text: string; posit
 /** What the latest requests point to. Every turn asks, and the answer holds until the next request or rule. */
 class Pointers {
   static readonly #known = new WeakMap<Branch, { rules: Rules; stamp: string; pointers: Pointers }>();
-  readonly requests: ReturnType<typeof recentRequests>;
+  readonly requests: Recent[];
   readonly references: string[];
-  readonly #byName = new Map<string, boolean>();
+  readonly #byPath = new Map<string, Recent | undefined>();
 
   static of(branch: Branch, rules: Rules): Pointers {
     const stamp = `${requestsOf(branch).at(-1)?.position} ${branch.rewrittenAt}`;
@@ -116,22 +134,42 @@ class Pointers {
   }
 
   /** False for most files: no request names them, and their name is not one that instructions go by. */
-  mayInstruct(name: string): boolean {
-    const known = this.#byName.get(name);
-    if (known !== undefined) return known;
-    const may = holdsInstructions(name) || this.requests.some(({ text }) => text.includes(name));
-    this.#byName.set(name, may);
-    return may;
+  mayInstruct(path: string): boolean {
+    return this.naming(path) !== undefined || holdsInstructions(path);
+  }
+
+  /** The latest request that names this file. */
+  naming(path: string): Recent | undefined {
+    if (!this.#byPath.has(path)) {
+      const name = namePattern(path);
+      this.#byPath.set(path, name && this.requests.find(({ text }) => name.test(text)));
+    }
+    return this.#byPath.get(path);
   }
 }
 
-function namedPages({ requests, references }: Pointers, candidates: readonly Page[], pages: readonly Page[]): Page[] {
+/** A file goes by its name in any case. A document also goes by its folder, and by its stem: "the design doc". */
+function namePattern(path: string): RegExp | undefined {
+  const [name = "", folder] = path
+    .split("/")
+    .reverse()
+    .map((part) => part.replace(/[^\w\P{ASCII}]/gu, "\\$&"));
+  if (BARE_DOCUMENT.test(name)) return new RegExp(`\\b${name}\\b`);
+  if (!name.includes(".")) return undefined;
+  const stem = name.replace(/\\\.\w+$/, "");
+  const others = DOCUMENT.test(path) ? [`\\bthe ${stem}\\b`, ...(folder ? [`\\b${folder}[/\\\\](?![\\w.])`] : [])] : [];
+  return new RegExp([name, ...others].join("|"), "i");
+}
+
+function namedPages(pointers: Pointers, candidates: readonly Page[], pages: readonly Page[]): Page[] {
+  const { requests, references } = pointers;
   const edited = new Set(pages.flatMap(({ form, paths }) => (form === "edit" ? paths : [])));
   const names = (path: string, page: Page): boolean => {
-    const named = requests.find(({ text }) => text.includes(nameOf(path)));
-    if (!named || !nameOf(path).includes(".")) return false;
+    const named = pointers.naming(path);
+    if (!named) return false;
     // Any other file is what the work is done on, unless it is only ever read.
-    if (!DOCUMENT.test(path)) return named.tasksSince === 0 && !edited.has(path) && page.form === "whole";
+    if (!DOCUMENT.test(path) && !BARE_DOCUMENT.test(nameOf(path)))
+      return named.tasksSince === 0 && !edited.has(path) && page.form === "whole";
     const usedAt = Math.max(named.position, page.asOf.items[0].position);
     return (requests.find(({ position }) => position <= usedAt)?.tasksSince ?? 0) <= REQUESTS_PER_DOCUMENT;
   };
@@ -154,11 +192,11 @@ function readPaths({ act, paths, form }: Page): readonly string[] {
  */
 export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly Page[]): Set<Page> {
   const pointers = Pointers.of(branch, rules);
-  const isCandidate = ({ act, files }: Page): boolean =>
+  const isCandidate = ({ act, paths }: Page): boolean =>
     act.kind === "skill" ||
     rules.surroundings.keep.length > 0 ||
     (act.kind !== "file" && pointers.references.length > 0) ||
-    files.some(({ name }) => pointers.mayInstruct(name));
+    paths.some((path) => pointers.mayInstruct(path));
   const candidates = pages.filter(isCandidate);
   if (candidates.length === 0) return new Set();
   const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));

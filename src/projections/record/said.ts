@@ -5,7 +5,7 @@ import { isGenerated, textOf } from "../session/messages.ts";
 import { isExchange, type Unit } from "../session/transcript.ts";
 import { isBlank } from "../text.ts";
 import { type Quote, quoteUnit, renderQuote, shortenedBy } from "./quotes.ts";
-import { isFollowUp, type Request, requestsOf } from "./requests.ts";
+import { continuesTask, isFollowUp, type Request, requestsOf } from "./requests.ts";
 import type { Form, Part, Tier } from "./writer.ts";
 
 /** Of a reply that ends in a question, this much is kept with the answer. */
@@ -13,6 +13,12 @@ const QUESTION_CHARS = 800;
 const ANSWER_CHARS = 200;
 /** How far back "yes" and "go on" are followed to the request that they continue. */
 const MAX_FOLLOW_UPS = 6;
+
+/** An answer that picks one of several things, whether or not they were put as a question. */
+const CHOICE =
+  /^\W*\w{1,3}\W*$|\b(?:first|second|third|last|former|latter|option|both|neither)\b|[第方][案一二三四]|[前后]者|번/i;
+/** Of the replies to this many latest requests, the longest are kept: a plan is seldom the very last thing said. */
+const LATELY = { requests: 8, replies: 2, minChars: 400 };
 
 const ADDITIONS_OF_A_TYPE = 3;
 
@@ -22,7 +28,8 @@ const LABELS = {
 };
 
 export function quoteForm(tier: Tier, quote: Quote, label = ""): Form {
-  const mayShorten = tier === "request" || tier === "checkpoint" || tier === "opening" || tier === "plan";
+  const mayShorten =
+    tier === "request" || tier === "checkpoint" || tier === "opening" || tier === "plan" || tier === "lately";
   return {
     tier,
     text: label + renderQuote(quote),
@@ -35,7 +42,7 @@ export function taskRequests(branch: Branch): Request[] {
   const recent = requestsOf(branch).slice(-MAX_FOLLOW_UPS);
   const setsTask = ({ position, from }: Request): boolean => {
     const message = branch.messageAt(position);
-    return from === "user" && !!message && !isFollowUp(textOf(message));
+    return from === "user" && !!message && !continuesTask(textOf(message));
   };
   const first = recent.findIndex((request) => !request.answered);
   return recent.slice(
@@ -69,7 +76,7 @@ function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
   if (isOfTask) return [quoteForm("plan", quote)];
   const asks = /[?？]/.test(quote.text.slice(-QUESTION_CHARS))
     ? answer.length <= ANSWER_CHARS
-    : /^\W*\w{1,3}\W*$/.test(answer);
+    : isFollowUp(answer) && CHOICE.test(answer);
   return asks
     ? [{ tier: "words", text: shortenedBy("", "quote", quote)(QUESTION_CHARS), turn: isFollowUp(answer) ? 0 : 1 }]
     : [];
@@ -112,6 +119,16 @@ function additionsTo(task: readonly Request[], units: readonly Unit[]): Set<Unit
   return new Set([...byType.values()].flatMap((each) => each.slice(-ADDITIONS_OF_A_TYPE)));
 }
 
+function longestLately(branch: Branch, units: readonly Unit[]): Unit[] {
+  const from = requestsOf(branch).at(-LATELY.requests)?.position ?? 0;
+  const lengthOf = ({ items: [{ message }] }: Unit): number =>
+    message.role === "assistant" ? textOf(message).length : 0;
+  return units
+    .filter((unit) => unit.items[0].position > from && !isExchange(unit) && lengthOf(unit) >= LATELY.minChars)
+    .sort((a, b) => lengthOf(a) - lengthOf(b))
+    .slice(-LATELY.replies);
+}
+
 /** `units` are those that the record may draw on, oldest first. */
 export function saidParts(
   branch: Branch,
@@ -152,6 +169,7 @@ export function saidParts(
     if (message.role === "assistant" && !isBlank(textOf(message)) && position < (askedAt ?? span.keptFrom))
       reply = unit;
   }
+  for (const unit of longestLately(branch, units)) add(unit, [quoteForm("lately", replyQuote(unit))]);
   if (reply) add(reply, [{ ...quoteForm("checkpoint", replyQuote(reply)), turn: 1 }]);
   return parts;
 }

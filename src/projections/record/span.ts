@@ -1,20 +1,19 @@
 // The parts of the record of all that a cut leaves behind. They come from the branch, so records never nest.
-import type { AgentMessage } from "../../events/pi-types.ts";
-import type { Rules } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
 import { checkpointOf } from "../session/checkpoint.ts";
 import type { Ledger } from "../session/ledger.ts";
-import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
+import { isFailedReply, isGenerated, textOf } from "../session/messages.ts";
 import { extendTranscript, isExchange, Transcript, type Unit } from "../session/transcript.ts";
 import { isMarked, isPinned, markAndSummarize, type View } from "../session/view.ts";
 import { isBlank } from "../text.ts";
-import { actsOf, isRoutine } from "./acts.ts";
+import { actsOf } from "./acts.ts";
 import { listPart } from "./cut.ts";
 import { isChange } from "./file-uses.ts";
 import { distinct, type Page, Shelf } from "./pages.ts";
 import { quoteUnit } from "./quotes.ts";
 import { instructionsAmong } from "./requests.ts";
 import { quoteForm, saidParts, taskRequests } from "./said.ts";
+import { unusualPositions } from "./sift.ts";
 import { pageText, pageTitle, workParts } from "./work.ts";
 import type { Form, Part, Tier } from "./writer.ts";
 
@@ -37,37 +36,6 @@ export interface Span {
 function firstShown({ branch, state }: Ledger): number {
   const hidden = branch.cuts.findLast((cut) => state.rules.marks.has(branch.idAt(cut.position)));
   return Math.max(hidden?.keptFrom ?? 0, branch.clearedAt);
-}
-
-interface Sifted {
-  keep: string;
-  end: number;
-  skipping: boolean;
-  positions: number[];
-}
-
-const sifted = new WeakMap<Branch, Sifted>();
-
-function onlyRoutine(reply: AgentMessage, surroundings: Rules["surroundings"]): boolean {
-  const calls = callsOf(reply);
-  return calls.length > 0 && calls.every((call) => isRoutine(call, surroundings));
-}
-
-/** The positions of all messages but routine tool work. Each entry is read once, however many cuts follow. */
-function unusualPositions(branch: Branch, { surroundings }: Rules): readonly number[] {
-  const known = sifted.get(branch);
-  const scan: Sifted =
-    known?.keep === surroundings.keep.join()
-      ? known
-      : { keep: surroundings.keep.join(), end: 0, skipping: false, positions: [] };
-  sifted.set(branch, scan);
-  for (; scan.end < branch.entries.length; scan.end++) {
-    const message = branch.messageAt(scan.end);
-    if (message?.role === "assistant") scan.skipping = onlyRoutine(message, surroundings);
-    const isWork = message?.role === "assistant" || message?.role === "toolResult";
-    if (message && !(isWork && scan.skipping)) scan.positions.push(scan.end);
-  }
-  return scan.positions;
 }
 
 /** The positions of the exchange or the other message at `position`. */

@@ -6,7 +6,7 @@ import type { Unit } from "../session/transcript.ts";
 import { fence, oneLine } from "../text.ts";
 import { type Act, actsOf } from "./acts.ts";
 import { commandOf, isChange } from "./file-uses.ts";
-import { dialogOf, headOf, lineOf, outgrowsLine, reportOf, targetOf, verdictOf } from "./lines.ts";
+import { dialogOf, headOf, lineOf, outgrowsLine, reportOf, targetOf } from "./lines.ts";
 import type { Page, Shelf } from "./pages.ts";
 import { shortenedBy } from "./quotes.ts";
 import type { Form, Part } from "./writer.ts";
@@ -62,10 +62,18 @@ function dialogForms(act: Act, turn: number): Form[] {
   ];
 }
 
-/** Tools take turns, so that a hundred clicks in a browser cannot push out the one job that was started. */
-function happenedForms(act: Act, turn: number, isNews: boolean): Form[] {
-  if (turn > MAX_TURNS && !isNews) return [];
-  const line: Form = { tier: "happened", text: lineOf(act), turn };
+/** A command's program, or a tool's action. */
+function verbOf(call: Act["call"]): unknown {
+  const { action, op, operation, type, method } = call.arguments ?? {};
+  return commandOf(call) === undefined ? (action ?? op ?? operation ?? type ?? method) : targetOf(call).split(" ")[0];
+}
+
+/** Tools and their verbs take turns, so that a hundred clicks or polls cannot push out the one job that was started. */
+function happenedForms(act: Act, turnOf: (key: string) => number, isNews: boolean): Form[] {
+  const turn = turnOf(`tool ${act.call.name}`);
+  const verbTurn = turnOf(`verb ${act.call.name} ${verbOf(act.call)}`);
+  if (verbTurn > MAX_TURNS && !isNews) return [];
+  const line: Form = { tier: "happened", text: lineOf(act), turn: verbTurn };
   const forms: Form[] = [line];
   if (isNews) forms.push({ ...line, tier: "since" });
   if (turn === 0) forms.push({ ...line, tier: "latest", turn: 1 });
@@ -82,13 +90,18 @@ function happenedForms(act: Act, turn: number, isNews: boolean): Form[] {
 function lastingForms(act: Act, turnOf: (key: string) => number, isNews: boolean): Form[] {
   const { kind, call } = act;
   if (kind === "dialog") return dialogForms(act, turnOf(kind));
-  if (kind === "happened") return happenedForms(act, turnOf(`tool ${call.name}`), isNews);
+  if (kind === "happened") return happenedForms(act, turnOf, isNews);
   if (kind !== "list" || act.failed || turnOf(`list ${call.name}`) > 0) return [];
   const text = reportOf(act, LIST_CHARS, LIST_CHARS);
   return [
     { tier: "latest", text },
     { tier: "plan", text, shortened: shortenedForm(act, text) },
   ];
+}
+
+/** Two runs are of one command only if all of it is the same, since a label leaves some out. */
+function subjectOf(call: Act["call"]): string {
+  return commandOf(call) ?? targetOf(call);
 }
 
 function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, isNews: boolean): Form[] {
@@ -101,18 +114,16 @@ function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, i
   const forms: Form[] = [{ tier: "progress", text }];
   // The latest run of a command, and the latest change to a file, say how things stand.
   const stands = kind === "run" || outdated || files.some(isChange);
-  const subject = kind === "file" ? files[0]?.path : targetOf(call);
+  const subject = kind === "file" ? files[0]?.path : subjectOf(call);
   if (stands && turnOf(`${call.name} ${subject}`) === 0)
     forms.push({ tier: isNews ? "since" : "outcomes", text, turn: isNews ? 3 : 0 });
   return forms;
 }
 
-/** Where a checkpoint tells the story, the verdicts of the last few commands still say how things stand. */
+/** Where a checkpoint tells the story, the last few commands still say how things stand. */
 function verdictForms(act: Act, turnOf: (key: string) => number): Form[] {
-  const isLatest = act.kind === "run" && turnOf(`${act.call.name} ${targetOf(act.call)}`) === 0;
-  return isLatest && turnOf("command") < RECENT_COMMANDS && verdictOf(act)
-    ? [{ tier: "outcomes", text: lineOf(act) }]
-    : [];
+  const isLatest = act.kind === "run" && turnOf(`${act.call.name} ${subjectOf(act.call)}`) === 0;
+  return isLatest && turnOf("command") < RECENT_COMMANDS ? [{ tier: "outcomes", text: lineOf(act) }] : [];
 }
 
 function saidPart(unit: Unit): Part[] {

@@ -18,6 +18,7 @@ const TIERS = {
   named: { share: 0.1 },
   instructions: { share: 0.6 },
   progress: { share: 0.2, chars: 1500 },
+  lately: { share: 0.2 },
   words: { share: 1 },
   pinned: { share: 1 },
   standing: { share: 1 },
