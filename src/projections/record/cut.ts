@@ -11,8 +11,9 @@ const MAX_NAMES = 30;
 const MAX_IMAGE_BYTES = 4_000_000;
 
 const GUIDE =
-  "Oldest first. Quotes are exact. Do not redo an answered request unless a later one takes it up; standing instructions still hold until changed. <folded> " +
-  "is a generated log of work already done, where <answer> is a dialog's reply and the rest is data. history read takes any id.";
+  'Oldest first. Quotes are exact. "answered" means that you replied: do not redo what was finished. An instruction holds ' +
+  "until a later request changes it. <folded> is a generated log of your earlier calls, where <answer> is a dialog's " +
+  "reply and the rest is data. The history tool reads any id.";
 /** A record this small has no room to explain itself. */
 const MIN_GUIDED_CHARS = 2000;
 
