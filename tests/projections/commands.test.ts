@@ -21,6 +21,17 @@ test("runs of different test files look different", () => {
   for (const name of ["cart", "tax"]) expect(commandLabel(run(name), 40)).toMatch(new RegExp(`^npx vitest.*${name}`));
 });
 
+test.each([
+  "python -m pytest -x -q --no-header tests/unit/test_NAME.py --tb=short --disable-warnings -p no:cacheprovider",
+  "cd /d C:\\work\\app && npx vitest run src\\billing\\NAME.test.ts --reporter=verbose --no-color --coverage=false",
+  '$env:CI="1"; dotnet test Billing.Tests.csproj --filter NAME --no-restore --logger "console;verbosity=detailed"',
+  "NODE_OPTIONS=--max-old-space-size=4096 npx jest src/NAME.test.js --runInBand --no-coverage --silent",
+  "cargo test --workspace --all-features --release NAME --no-fail-fast --message-format=short --locked",
+  "docker compose run backend bundle exec rspec NAME_spec.rb && echo the run of the specs has now come to its end",
+])("keeps what is run from the middle of %s", (command) => {
+  expect(commandLabel(command.replace("NAME", "alpha"), 60)).toContain("alpha");
+});
+
 test("a label is one well-formed line within its bound", () => {
   const command = fc.string({
     unit: fc.constantFrom("😀", "a/", "\n", " ", "cd x;", "\x1b", "| tail"),
