@@ -54,6 +54,19 @@ const FAILURES = {
   traceback: ["Traceback (most recent call last):\nKeyError: 'a'\nDuring handling:\nValueError: no port", "no port"],
   "a task runner's prefix": ["[lint] a.go:3:3: unused (vet)\n[lint] ERROR task failed", "a.go:3:3: unused"],
   "a failed build before passing tests": ["a.ts(1,1): error TS1: No.\n Tests  8 passed (8)", "TS1"],
+  "a crash after a build": ["    Finished `dev` target(s) in 2s\nfatal runtime error: stack overflow", "overflow"],
+  "jest's coverage": ['Jest: "global" coverage threshold for lines (90%) not met: 71%\nTests: 2 passed', "not met"],
+  "pytest's coverage": ["ERROR: Coverage failure: total of 71 is less than 90\n== 2 passed in 1s ==", "total of 71"],
+  "an interrupted pytest": ["!!!!! KeyboardInterrupt !!!!!\n== 3 passed in 60.2s ==", "KeyboardInterrupt"],
+  "a status in a header": [
+    "Chunk ID: a\nWall time: 1 seconds\nProcess exited with code 1\nOutput:\n2 passed",
+    "exit 1",
+  ],
+  "tsc, in a path with spaces": ["C:\\My Projects\\a.ts(3,5): error TS2322: No.", "TS2322"],
+  mix: ["  1) test adds (CalcTest)\n1 doctest, 3 tests, 1 failure", "test adds"],
+  flutter: ["00:02 +3 -1: adds [E]\n  Expected: <3>\n00:02 +3 -1: Some tests failed.", "adds [E] — Expected"],
+  swift: ["\t Executed 4 tests, with 1 failure (0 unexpected) in 0.1 (0.1) seconds", "1 failure"],
+  "dotnet in Chinese": ["失败!  - 失败:     1,通过:    11,已跳过:     0,总计:    12", "失败: 1"],
   "a failure straight after a diff": ["@@ -1 +1 @@\n-a\n+b\n--- FAIL: TestSum (0.00s)", "TestSum"],
 };
 
@@ -72,6 +85,7 @@ const PASSES = {
   maven: ["[INFO] Tests run: 2, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS", "Tests run: 2, Failures: 0, Errors: 0"],
   gradle: ["BUILD SUCCESSFUL in 2s", "BUILD SUCCESSFUL in 2s"],
   dotnet: ["Passed!  - Failed: 0, Passed: 3", "Passed! - Failed: 0, Passed: 3"],
+  "a pass before harmless words": ["2 passed\nNo errors in src/error.ts", "2 passed"],
   rspec: ["2 examples, 0 failures", "2 examples, 0 failures"],
 };
 
@@ -79,6 +93,11 @@ const SILENT = {
   nothing: "",
   "a run cut off before its tally": "PASS a.test.js\n--- PASS: TestA (0.00s)",
   "a run of no tests": "ok  \tx/a\t0.1s [no tests to run]\n0 examples, 0 failures\nℹ pass 0\nℹ fail 0",
+  "a build whose tests were cut off": "    Finished `test` target(s) in 2s\n     Running unittests\ntest a ... ok",
+  "a pass before a kill": "ok  \tx/a\t0.1s\nKilled",
+  "a pass before a failure in other words": "✓ built in 2.1s\n测试失败:3 个用例未通过",
+  "a pass beside an echoed status": "lint\nEXIT=2\n3 passed",
+  "a cancelled test": "ℹ pass 3\nℹ fail 0\nℹ cancelled 1",
   "a bare OK": "OK",
   source: 'throw new Error("3 failed");\n  error: string;\n  failed: 1,\n// 2 tests failed\nFAILED = 3\nerrors: 2',
   "grep hits": "a.go:12:\tt.Fatal(err)\nci.log:3:--- FAIL: TestA\n14:Error: no\na.ts:9:  error: string\n7:1 failed",

@@ -48,13 +48,21 @@ function excerpt(text: string, maxChars: number): string {
   return oneLine(bothEnds(text.trim(), maxChars, " … "), maxChars);
 }
 
+/** Whether `head` may have cut the output short, and with it the failures that came later. */
+function lacksEnd(command: string, output: string): boolean {
+  const head = /\| *head(?: +(?:-n *|-)(\d+))?\s*$/.exec(command.slice(-TARGET_CHARS));
+  return head !== null && output.trimEnd().split("\n").length >= Number(head[1] ?? 10);
+}
+
 /** Says "passed" only on the runner's word. Undefined when nothing is known of how the call went. */
 export function verdictOf({ call, kind, output = "", failed, files }: Act): string | undefined {
   const runs = kind === "run" || kind === "happened" || commandOf(call) !== undefined;
   // What a command prints of a source file is no verdict on the command, but a log of a run is that run's.
-  const showsSource = kind === "look" && files.some(({ path }) => !/\.(?:log|out|output|txt)$/.test(path));
+  const showsSource =
+    kind === "look" && files.some(({ path }) => /(?:\.(?!(?:log|out|output|txt)$)\w+|file)$/.test(path));
   if (!failed && (!runs || showsSource)) return undefined;
   const { verdict, detail } = outcomeOf(kind === "file" ? output.replace(/\n<file[\s\S]*/, "") : output, failed);
+  if (verdict === "passed" && lacksEnd(commandOf(call) ?? "", output)) return undefined;
   return verdict === "unknown" ? undefined : `${verdict === "failed" ? "FAILED" : verdict}${detail && `: ${detail}`}`;
 }
 

@@ -17,8 +17,9 @@ const REASON_LINES = 80;
  *   gives no cause. Each proves that the run failed.
  * - `exception` proves it unless a pass follows, since passing tests log the errors that they provoke.
  * - `mark` and `reason` prove nothing, but explain a run that is known to have failed.
+ * - `doubt` proves nothing, but no pass stands beside it. `start` opens a run, for which no earlier pass speaks.
  */
-type Kind = "test" | "diagnostic" | "failure" | "exception" | "mark" | "reason" | "pass";
+type Kind = "test" | "diagnostic" | "failure" | "exception" | "mark" | "reason" | "doubt" | "start" | "pass";
 
 /** The first match decides. Shapes are anchored, so that source code, quotations and grep hits match none. */
 const SHAPES: [Kind, RegExp][] = [
@@ -29,6 +30,14 @@ const SHAPES: [Kind, RegExp][] = [
     "failure",
     /^(?:ERROR task failed|exit status [1-9]\d*$|error:? (?:Command|Recipe|script|test) .*(?:failed|exited))/,
   ],
+  // A run can fail as a whole though each of its tests passed.
+  ["failure", /^(?:Jest: .*threshold.* not met|ERROR: Coverage |!{3,} .*(?:Interrupt|Exit|stopping).* !{3,}$)/],
+  [
+    "failure",
+    /^(?:[\d:]+ \+\d+(?: ~\d+)? -\d+: Some tests failed|The following tests FAILED:|\*{3} \d+ TESTS? FAILED)/,
+  ],
+  ["test", /^(?:[\d:]+ \+\d+(?: ~\d+)? -\d+: .* \[E\]$|Test Case '.*' failed \(|- .* \*{3} FAILED \*{3}$)/],
+  ["test", /^\s*失败 \S+.* \[[<\d ]+ ?m?s\]$/],
   ["test", /^(?:\s*--- FAIL: |\s?FAIL(?:ED)?:? +[^\s=]|ERROR:? \S+(?:::|\.py\b| \(\w+\.)|\(fail\) |\[ +FAILED +\] \D)/],
   ["test", /^\s*(?:not ok \d+(?!.*# (?:TODO|SKIP))|Failed \S+.* \[[<\d ]+ ?m?s\]$|# +Failed test |rspec \.\/)/],
   [
@@ -40,6 +49,8 @@ const SHAPES: [Kind, RegExp][] = [
     /^(?:[^\s:]|:[\\/])+(?::\d+(?::\d+)?| ?\(\d+(?:,\d+)?\))(?::| -) (?:fatal )?error\b(?:\[\w+\]| \w+)?: /,
   ],
   ["diagnostic", /^(?:[^\s:]|:[\\/])+\.\w+:(?:\d+:\d+:|\[\d+,\d+\]) (?!warning|note|info|required from|in )[\w"'`‘[]/i],
+  // A path may hold spaces where the finding has a code, which a sentence would not.
+  ["diagnostic", /^[\p{L}\d_./\\](?:[^:"'`]|:[\\/])*\.\w+(?:\(\d+,\d+\):|:\d+:\d+ -) error [A-Z]+\d+: /u],
   ["diagnostic", /^(?:\s+\d+:\d+ +error {2}|error(?:\[\w+\]| [A-Z]+\d+): |e: \S+:\d|\S.*: undefined reference to )/],
   [
     "exception",
@@ -47,7 +58,7 @@ const SHAPES: [Kind, RegExp][] = [
   ],
   [
     "exception",
-    /^(?:(?:error|ERROR|fatal(?: error)?|panic): .*[^,;{]$|\w+(?:\.\w+)*\.\w*(?:Error|Exception)$|AssertionError$)/,
+    /^(?:(?:error|ERROR|fatal(?: (?:runtime )?error)?|panic): .*[^,;{]$|\w+(?:\.\w+)*\.\w*(?:Error|Exception)$|AssertionError$)/,
   ],
   [
     "exception",
@@ -60,6 +71,12 @@ const SHAPES: [Kind, RegExp][] = [
     /^\s*(?:E {3}|[\w.]*(?:Error|Exception)(?: \[\w+\])?: +\S|\S+_test\.go:\d+: \S|error: ['"\w]|Failure\/Error: )/,
   ],
   ["reason", /^[\s#]*(?:expected|assert(?:ion|\.\w+\(\))?|got|cannot|could not)[: ]/i],
+  ["doubt", /^(?:[#ℹ] cancelled [1-9]|\d+ (?:scenario|step)s? \(.*\d (?:undefined|ambiguous)| {4}\[[\w -]+\] › )/],
+  ["doubt", /^\W*(?:\w+ ){0,2}exit(?:ed with)?(?:[ _]?(?:code|status))?"?[ :=]+-?[1-9]\d*\W*$/i],
+  [
+    "start",
+    /^(?:\s+(?:Running|Doc-tests) \S|running [1-9]\d* tests?$|=== RUN |=+ test session starts| RUN +v\d|> \S+ test\b)/,
+  ],
   ["pass", /^(?:ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*no tests to run)|PASS$|Result: PASS|OK \(\d+ tests?\b)/],
   [
     "pass",
@@ -75,11 +92,17 @@ const SHAPES: [Kind, RegExp][] = [
 const ESCAPES = /\x1b(?:\[[\d;?]*[A-Za-z]|\([A-Z0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))/g;
 /** What task runners, Maven and Compose put before each line of the tool that they run. */
 const RUNNER_PREFIX = /^(?:\[[\w:@/.-]+\] |[@\w/-]+:[a-z][\w:-]*: (?<!\d: |error: )|[\w-]+-\d+ +\| )/;
-const EXIT_STATUS = /^(?:Command exited with code|Exit code:?) (\d+)$|^Command (timed out.*|aborted)$/;
+const EXIT_STATUS = /^(?:(?:Command|Process) exited with code|Exit code:?) (-?\d+)$|^Command (timed out.*|aborted)$/;
+/** What some shell tools put around the status, before the output. */
+const TOOL_HEADER = /^(?:Command: |Chunk ID: |Wall time: |Original token count: |Output:$)/;
+const HEADER_LINES = 6;
 /** Output quoted in Markdown, as in an issue or a README, is some other run's. */
 const QUOTED_BLOCK = /^```.*[\s\S]*?^```/gm;
 const DIFF_HUNK = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/;
 const NAMES_TROUBLE = /\b(?:error|fail|fatal|denied|refused|not found|no such|cannot|can't|could not|unable|invalid)/i;
+/** After the last pass, a word is enough to withhold it. Paths, flags and counts of zero are not such words. */
+const HINTS_AT_FAILURE =
+  /(?<![\w/.-]|\b(?:0|no|without) )(?:errors?|fail(?:ed|ures?)?|fatal|panic|killed|aborted|terminated|interrupted|timed out|core dumped|not met|would reformat)(?![\w/-]|\.\w|\W+0\b)|失败|错误/i;
 
 const COUNTED = "pass(?:ed|ing|es)?|succeeded|fail(?:ed|ing|ures?|s)?|errors?|issues?|offenses?";
 const COUNT = new RegExp(
@@ -87,16 +110,28 @@ const COUNT = new RegExp(
   "gi",
 );
 const TALLY_WORDS = new RegExp(
-  `\\b(?:${COUNTED}|(?:test|suite|file|spec|example|check|assertion|problem|warning|run|second|case)s?|total|result|ok|` +
+  `\\b(?:${COUNTED}|(?:(?:doc)?test|suite|file|spec|example|check|assertion|problem|warning|run|second|case)s?|total|result|ok|` +
     "skip(?:ped|s)?|pending|todo|ignored|measured|filtered|out|deselected|x(?:fail|pass)ed|finished|completed|found|" +
-    "detected|inspected|generated|executed|duration|time|summary|all|and|with|in|of|m?s)\\b",
+    "detected|inspected|generated|executed|excluded|unexpected|propert(?:y|ies)|duration|time|summary|all|and|with|in|of|m?s)\\b",
   "gi",
 );
 const QUOTES_OR_CODE = /["'`{}]| = |[,;]$|^\s*(?:\/\/|[-+*>] |\d+[:\t-])|^\S+:\d+[:-]|^[\da-f]{7,} /;
 
+/** The words of a tally from a runner that speaks Chinese. */
+const TRANSLATIONS: Record<string, string> = {
+  失败: "failed",
+  通过: "passed",
+  已通过: "passed",
+  已跳过: "skipped",
+  总计: "total",
+  持续时间: "duration",
+  个错误: "errors",
+};
+
 /** Reads a line of counts, such as "1 failed, 2 passed" or "Failures: 0, Errors: 1", whichever runner wrote it. */
-function tallyKind(line: string): Kind | undefined {
-  if (!/\d/.test(line)) return undefined;
+function tallyKind(text: string): Kind | undefined {
+  if (!/\d/.test(text)) return undefined;
+  const line = text.replace(/\p{sc=Han}+/gu, (word) => TRANSLATIONS[word] ?? word);
   const counts = [...line.matchAll(COUNT)].map(([, tapWord, label, after, before, word]) => ({
     good: /^(?:pass|succ)/i.test(tapWord ?? label ?? word ?? ""),
     amount: Number(after ?? before),
@@ -142,7 +177,9 @@ function linesOf(output: string): Line[] {
     let text = raw.slice(0, LINE_CHARS).trimEnd().replace(RUNNER_PREFIX, "");
     // A bare OK could be anything's. Python's unittest says on the line before what it is about.
     if (/^OK\b/.test(text) && lines.at(-1)?.text.startsWith("Ran ")) text = `${lines.pop()?.text} ${text}`;
-    const kind = tallyKind(text) ?? SHAPES.find(([, shape]) => shape.test(text))?.[0];
+    const tally = tallyKind(text);
+    const shaped = tally === "failure" ? undefined : SHAPES.find(([, shape]) => shape.test(text))?.[0];
+    const kind = shaped === "doubt" ? shaped : (tally ?? shaped);
     if (text) lines.push({ text, kind: kind ?? (raw.startsWith("[ERROR] ") ? "reason" : undefined) });
   }
   return lines;
@@ -198,11 +235,11 @@ function tallyOf(lines: readonly Line[]): string {
  * when tests fail: a pass needs the runner's own word for it, and output with no verdict in it is `unknown`.
  */
 export function outcomeOf(output: string, isError: boolean): Outcome {
-  const lines = linesOf(output);
+  const lines = linesOf(output).filter(({ text }, index) => index >= HEADER_LINES || !TOOL_HEADER.test(text));
   // Pi puts the status last, and other shell tools put it first.
   const statusAt = [lines.length - 1, 0].find((index) => EXIT_STATUS.test(lines[index]?.text ?? ""));
   const [, code, ending] = (statusAt !== undefined && EXIT_STATUS.exec(lines.splice(statusAt, 1)[0]?.text ?? "")) || [];
-  const status = Number(code) > 0 ? `exit ${code}` : ending;
+  const status = Number(code) ? `exit ${code}` : ending;
 
   const lastPass = lines.findLastIndex(({ kind }) => kind === "pass");
   const provesFailure = ({ kind }: Line, index: number): boolean =>
@@ -214,7 +251,8 @@ export function outcomeOf(output: string, isError: boolean): Outcome {
     };
   }
   // A cross after the last tally belongs to a run whose own tally was cut off.
-  const crossed = lines.slice(lastPass + 1).some(({ kind }) => kind === "mark");
-  if (lastPass < 0 || crossed) return { verdict: "unknown", detail: "" };
+  const unsettles = ({ kind, text }: Line, index: number): boolean =>
+    kind === "doubt" || (index > lastPass && (kind === "mark" || kind === "start" || HINTS_AT_FAILURE.test(text)));
+  if (lastPass < 0 || lines.some(unsettles)) return { verdict: "unknown", detail: "" };
   return { verdict: "passed", detail: oneLine(tallyOf(lines), DETAIL_CHARS) };
 }
