@@ -1,7 +1,7 @@
 // What makes it cheap and harmless when the model acts on a file whose text we took away.
 import { actsOf } from "../projections/record/acts.ts";
 import { commandOf, type Edit, filesOf } from "../projections/record/file-uses.ts";
-import { mayBeSame, nameOf, resolvePath } from "../projections/record/paths.ts";
+import { joinPath, matchesPattern, mayBeSame, nameOf, resolvePath } from "../projections/record/paths.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { callsOf, type Invocation, pathOf } from "../projections/session/messages.ts";
 import { isExchange } from "../projections/session/transcript.ts";
@@ -38,9 +38,19 @@ function wasTaken({ branch, view }: Ledger, file: DiskFile): boolean {
   const { cut } = view.transcript;
   const { marks, folded } = view.rules;
   const name = nameOf(resolvePath(file.path));
-  const holdsText = (call: Invocation): boolean =>
-    (pathOf(call) ?? commandOf(call) ?? name).includes(name) &&
-    filesOf(call, "").some(({ how, path }) => /^(?:read|printed|written|edited)$/.test(how) && isFile(file, path));
+  const full = joinPath(file.cwd, file.path);
+  const depthOf = (path: string): number => path.split("/").length;
+  const isInGlob = (glob: string): boolean =>
+    matchesPattern(full, glob) && (glob.includes("**") || depthOf(glob) === depthOf(full));
+  const holdsText = (call: Invocation): boolean => {
+    const command = commandOf(call);
+    if (!(pathOf(call) ?? command ?? name).includes(name) && !/[*?]/.test(command ?? "")) return false;
+    return filesOf(call, "").some(({ how, path }) =>
+      how === "printed"
+        ? isFile(file, path) || isInGlob(joinPath(file.cwd, path))
+        : /^(?:read|written|edited)$/.test(how) && isFile(file, path),
+    );
+  };
   // What one of Pi's summaries dropped is gone in stock Pi too.
   const from = branch.cuts.findLast(({ kind }) => kind === "summary")?.keptFrom ?? 0;
   for (let position = branch.entries.length - 1; position >= from; position--) {
