@@ -102,7 +102,8 @@ export const inquiries: Inquiries = {
     if (!file || !existsSync(file)) throw new Error("This session has no file, so there is no page to write.");
     const session = await openSession(file);
     const leafId = ctx.sessionManager.getLeafId();
-    const { page } = await writePage(session, leafId ? session.branch(leafId) : [], pagePath(ctx, typed));
+    const entries = leafId ? session.branch(leafId) : [];
+    const { page } = await writePage(session, entries, pagePath(ctx, typed), "a session's page");
     return [`Open ${pathToFileURL(page)}`, "It holds the session's text: share it with care."];
   },
 };

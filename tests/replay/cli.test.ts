@@ -272,9 +272,19 @@ describe("--html", () => {
     expect(existsSync(beside("new.jsonl"))).toBe(false);
   });
 
+  test("leaves a file that is not HTML, unless it is empty", async () => {
+    const file = saved(BASIC);
+    writeFileSync(`${file}.txt`, "precious");
+    const refusal = { status: 1, stderr: expect.stringContaining("exists and is not HTML") };
+    expect(await cli("replay", file, "--html", `${file}.txt`)).toMatchObject(refusal);
+    expect(readFileSync(`${file}.txt`, "utf8")).toBe("precious");
+    writeFileSync(`${file}.txt`, "");
+    expect(await json("replay", file, "--html", `${file}.txt`)).toMatchObject({ requests: 3 });
+  });
+
   test("replaces an earlier page, and names a place that it cannot write", async () => {
     const file = saved(BASIC);
-    writeFileSync(`${file}.html`, "old");
+    writeFileSync(`${file}.html`, "\uFEFF<!DOCTYPE html>old");
     expect(await json("replay", file, "--html", `${file}.html`)).toMatchObject({ requests: 3 });
     expect(readFileSync(`${file}.html`, "utf8")).toMatch(/^<!doctype html>/);
     mkdirSync(`${file}.d`);

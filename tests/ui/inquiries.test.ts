@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
@@ -68,6 +68,18 @@ test("/ledger page writes a private page of the selected branch, and never over 
   await ask(pi, '/ledger page "my page.html"');
   expect(existsSync(join(pi.cwd, "my page.html"))).toBe(true);
   expect(await ask(pi, `/ledger page ${pi.file}`)).toContain("nothing was written");
+});
+
+test("/ledger page replaces its own page, and no other file", async () => {
+  const pi = await startPi();
+  await pi.prompt("hi", "ok");
+  for (const [name, text] of Object.entries({ "keep.txt": "precious", "index.html": "<!doctype html><p>Mine" })) {
+    writeFileSync(join(pi.cwd, name), text);
+    expect(await ask(pi, `/ledger page ${name}`)).toContain("exists and is not a session's page");
+    expect(readFileSync(join(pi.cwd, name), "utf8")).toBe(text);
+  }
+  await ask(pi, "/ledger page run.html");
+  expect(await ask(pi, "/ledger page run.html")).toMatch(/^Open /);
 });
 
 test("/ledger settings lists, explains and changes them", async () => {

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
 import type { SessionEntry } from "../../events/pi-types.ts";
 import { escaped } from "../../projections/terminal-text.ts";
 import { fileProblem, isSessionFile } from "../find.ts";
@@ -32,16 +33,33 @@ function render(data: PageData): string {
   return asset("page.html").replace(/<!-- (\w+) -->/g, (_comment, name) => slots[name] as string);
 }
 
+/** What a page may be written over, and how to know it by its start. */
+const REPLACEABLE = {
+  HTML: /^\s*(?:<!--[\s\S]*?-->\s*)*<(?:!doctype html|html|head|body)\b/i,
+  "a session's page": /^<!doctype html>[\s\S]{0,1000}<title>Session replay<\/title>/,
+};
+
+/** An empty file, such as one from `mktemp`, has nothing to lose. */
+async function holdsOther(path: string, expected: RegExp): Promise<boolean> {
+  if (!existsSync(path) || !statSync(path).isFile()) return false;
+  const start = await text(createReadStream(path, { end: 4095 }));
+  return start !== "" && !expected.test(start);
+}
+
 export async function writePage(
   session: Session,
   entries: readonly SessionEntry[],
   page: string,
+  replaces: keyof typeof REPLACEABLE = "HTML",
 ): Promise<{ page: string; bytes: number; requests: number }> {
   const target = existsSync(page) ? realpathSync(page) : page;
   if (/\.jsonl$/i.test(target) || (await isSessionFile(target))) {
     throw new Error(
-      `${page} is a session file, or named like one, so nothing was written. Give --html a name such as replay.html.`,
+      `${page} is a session file, or named like one, so nothing was written. Give a name such as replay.html.`,
     );
+  }
+  if (await holdsOther(target, REPLACEABLE[replaces])) {
+    throw new Error(`${page} exists and is not ${replaces}, so nothing was written. Give another name, or delete it.`);
   }
   const data = pageData(session, entries);
   const html = render(data);
