@@ -74,12 +74,13 @@ export function workingSet(ledger: Ledger, isFolded: (unit: Unit) => boolean, ro
   const pages = [...shelf.pages];
   const instructions = instructionsAmong(branch, view.rules, pages);
   const alive = pages.filter((page) => wearOf(shelf, page) < 1 || instructions.has(page));
-  const wear = new Map(alive.map((page) => [page, instructions.has(page) ? 0 : wearOf(shelf, page)]));
   const left = { ...rooms };
   return distinct(alive)
     .filter((page) => isFolded(page.act.unit))
     .reverse()
-    .sort((a, b) => (wear.get(a) ?? 0) - (wear.get(b) ?? 0))
+    .map((page) => ({ page, wear: instructions.has(page) ? 0 : wearOf(shelf, page) }))
+    .sort((a, b) => a.wear - b.wear)
+    .map(({ page }) => page)
     .filter((page) => {
       const room =
         instructions.has(page) && tokensOfPage(page) <= left.instructionTokens ? "instructionTokens" : "textTokens";

@@ -32,7 +32,8 @@ export function isBlank(text: string): boolean {
 /** Wraps text, unchanged, in a tag that the text itself does not contain and so cannot close. */
 export function fence(name: string, attributes: string, text: string): string {
   let tag = name;
-  for (let suffix = 2; new RegExp(`</\\s*${tag}`, "i").test(text); suffix *= 7) tag = `${name}-${suffix}`;
+  const closes = (): boolean => text.includes("</") && new RegExp(`</\\s*${tag}`, "i").test(text);
+  for (let suffix = 2; closes(); suffix *= 7) tag = `${name}-${suffix}`;
   return `<${tag}${attributes && ` ${attributes}`}>\n${text}\n</${tag}>`;
 }
 

@@ -201,12 +201,13 @@ export class Shelf {
 
 /** Leaves out each page whose text a larger one of the same file holds, so that no text is shown twice. */
 export function distinct(pages: readonly Page[]): Page[] {
-  const kept = new Set<Page>();
-  for (const group of Map.groupBy(pages, (page) => (page.form === "output" ? page : page.paths[0])).values()) {
+  const held = new Set<Page>();
+  for (const [path, group] of Map.groupBy(pages, (page) => page.form !== "output" && page.paths[0])) {
+    if (path === false || group.length === 1) continue;
     const larger: Page[] = [];
     for (const page of group.sort((a, b) => b.text.length - a.text.length))
-      if (!larger.some(({ text }) => text.includes(page.text))) larger.push(page);
-    for (const page of larger) kept.add(page);
+      if (larger.some(({ text }) => text.includes(page.text))) held.add(page);
+      else larger.push(page);
   }
-  return pages.filter((page) => kept.has(page));
+  return pages.filter((page) => !held.has(page));
 }

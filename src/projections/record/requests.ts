@@ -38,6 +38,13 @@ interface Recent {
   tasksSince: number;
 }
 
+interface Pointer {
+  /** The latest request that names the file. */
+  naming: Recent | undefined;
+  /** False for most files: no request names them, and their name is not one that instructions go by. */
+  mayInstruct: boolean;
+}
+
 interface Scan {
   requests: Request[];
   end: number;
@@ -117,7 +124,9 @@ class Pointers {
   static readonly #known = new WeakMap<Branch, { rules: Rules; stamp: string; pointers: Pointers }>();
   readonly requests: Recent[];
   readonly references: string[];
-  readonly #byPath = new Map<string, Recent | undefined>();
+  /** All that the requests say, in upper case. */
+  readonly #said: string;
+  readonly #byPath = new Map<string, Pointer>();
 
   static of(branch: Branch, rules: Rules): Pointers {
     const stamp = `${requestsOf(branch).at(-1)?.position} ${branch.rewrittenAt}`;
@@ -129,22 +138,21 @@ class Pointers {
 
   constructor(branch: Branch, rules: Rules) {
     this.requests = recentRequests(branch, rules);
+    this.#said = this.requests.map(({ text }) => text.toUpperCase()).join("\n");
     const current = this.requests.filter(({ tasksSince }) => tasksSince === 0);
     this.references = current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, 20);
   }
 
-  /** False for most files: no request names them, and their name is not one that instructions go by. */
-  mayInstruct(path: string): boolean {
-    return this.naming(path) !== undefined || holdsInstructions(path);
-  }
-
-  /** The latest request that names this file. */
-  naming(path: string): Recent | undefined {
-    if (!this.#byPath.has(path)) {
-      const name = namePattern(path);
-      this.#byPath.set(path, name && this.requests.find(({ text }) => name.test(text)));
+  to(path: string): Pointer {
+    let pointer = this.#byPath.get(path);
+    if (!pointer) {
+      const mayBeNamed = DOCUMENT.test(path) || this.#said.includes(nameOf(path).toUpperCase());
+      const name = mayBeNamed ? namePattern(path) : undefined;
+      const naming = name && this.requests.find(({ text }) => name.test(text));
+      pointer = { naming, mayInstruct: naming !== undefined || holdsInstructions(path) };
+      this.#byPath.set(path, pointer);
     }
-    return this.#byPath.get(path);
+    return pointer;
   }
 }
 
@@ -165,7 +173,7 @@ function namedPages(pointers: Pointers, candidates: readonly Page[], pages: read
   const { requests, references } = pointers;
   const edited = new Set(pages.flatMap(({ form, paths }) => (form === "edit" ? paths : [])));
   const names = (path: string, page: Page): boolean => {
-    const named = pointers.naming(path);
+    const named = pointers.to(path).naming;
     if (!named) return false;
     // Any other file is what the work is done on, unless it is only ever read.
     if (!DOCUMENT.test(path) && !BARE_DOCUMENT.test(nameOf(path)))
@@ -196,7 +204,7 @@ export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly 
     act.kind === "skill" ||
     rules.surroundings.keep.length > 0 ||
     (act.kind !== "file" && pointers.references.length > 0) ||
-    paths.some((path) => pointers.mayInstruct(path));
+    paths.some((path) => pointers.to(path).mayInstruct);
   const candidates = pages.filter(isCandidate);
   if (candidates.length === 0) return new Set();
   const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));
