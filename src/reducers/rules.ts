@@ -1,4 +1,5 @@
 import type { EventOf, LedgerEvent, RuleEvent } from "../events/schema.ts";
+import { ChunkedMap } from "./chunked-map.ts";
 
 export type Mark = "hidden" | "removed";
 
@@ -28,7 +29,7 @@ export interface Rules extends Observed {
   removedByUser: Set<string>;
   summaries: Map<string, Summary>;
   /** An exchange's assistant message, to the id of its fold. */
-  folded: Map<string, string>;
+  folded: ChunkedMap<string>;
   pinned: Set<string>;
   /** The position of the event that brought each message back on purpose. */
   restoredAt: Map<string, number>;
@@ -48,7 +49,7 @@ export function noRules(): Rules {
     marks: new Map(),
     removedByUser: new Set(),
     summaries: new Map(),
-    folded: new Map(),
+    folded: new ChunkedMap(),
     pinned: new Set(),
     restoredAt: new Map(),
     resetAt: undefined,
@@ -97,8 +98,7 @@ export const RULE_REDUCERS: { [Type in RuleEvent["type"]]: Reducer<Type> } = {
     rules.summaryCount += 1;
   },
   folded(rules, event, position) {
-    const { folded } = rules;
-    for (const id of event.ids) folded.set(id, event.id);
+    rules.folded.setAll(event.ids, event.id);
     rules.foldCount += 1;
     rules.asOfFold = { surroundings: rules.surroundings, observed: new Map(rules.observed) };
     if (event.shown) rules.shown = { pages: new Set(event.shown.pages), roomChars: event.shown.roomChars };
