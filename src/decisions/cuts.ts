@@ -104,8 +104,9 @@ export function planAnchor({ view, branch }: Ledger, { normalCompaction }: Polic
 /** At the next request, a seal or a brief stops quoting the hidden context that came with the last one. */
 export function planLapse({ view, branch }: Ledger): EventOf<"sealed"> | undefined {
   const { cut, units } = view.transcript;
+  if (!cut || cut.kind === "summary" || !cut.text.includes('from="extension"')) return undefined;
   const requests = requestsOf(branch);
-  if (!cut || cut.kind === "summary" || (requests.at(-1)?.position ?? -1) < cut.position) return undefined;
+  if ((requests.at(-1)?.position ?? -1) < cut.position) return undefined;
   const quoted = requests.findLast(({ position }) => position < cut.position);
   let { text } = cut;
   for (const position of quoted ? promptContext(branch, quoted.position) : []) {

@@ -1,5 +1,5 @@
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { isBlank } from "../host/blank.ts";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import { LEDGER_TYPE } from "../events/names.ts";
 import { type Lazy, lazily } from "../host/lazily.ts";
 import type { Peers, Report, Rivals } from "../host/ports.ts";
 import { IS_FULL_HOST } from "../pi.ts";
@@ -16,6 +16,10 @@ function standIn(make: () => object): object {
   return new Proxy(target, new Proxy({}, { get: () => void fill() }));
 }
 
+function mayBeLink(entry: SessionEntry): boolean {
+  return entry.type === "custom" && entry.customType !== LEDGER_TYPE;
+}
+
 /** Other agents' notes and history, and everything to do with Pi Codex Conversion. A limited host has neither. */
 export class PeerLinks implements Peers, Sources {
   readonly report: Report = (ctx) => (this.#rivals.holdWindows() ? [] : this.#services().report(ctx));
@@ -26,6 +30,8 @@ export class PeerLinks implements Peers, Sources {
   readonly #pi: ExtensionAPI;
   readonly #rivals: Rivals;
   readonly #services: Lazy<PeerServices>;
+  /** The leaf at which the session was last seen to hold nothing that may be a link. */
+  #unlinkedAt: string | null = null;
 
   constructor(pi: ExtensionAPI, rivals: Rivals, makeServices: () => PeerServices) {
     this.#pi = pi;
@@ -36,16 +42,18 @@ export class PeerLinks implements Peers, Sources {
   connect(): void {
     const pi = this.#pi;
     this.#offerSharing();
-    pi.on("session_tree", () => this.#services.ifMade()?.forgetLinks());
+    pi.on("session_tree", () => {
+      this.#unlinkedAt = null;
+      this.#services.ifMade()?.forgetLinks();
+    });
     pi.on("before_agent_start", (event, ctx) => {
       if (this.exist(ctx)) this.#services().introduce(event, ctx);
     });
     connectPcc(pi, this.#rivals, () => this.#services().pcc);
   }
 
-  /** Links are entries, so a blank session has none. */
   exist(ctx: ExtensionContext): boolean {
-    return IS_FULL_HOST && !isBlank(ctx) && this.#services().hasLinks(ctx);
+    return IS_FULL_HOST && this.#mayExist(ctx) && this.#services().hasLinks(ctx);
   }
 
   serveToScripts(ctx: ExtensionContext, tool: string): boolean {
@@ -54,6 +62,16 @@ export class PeerLinks implements Peers, Sources {
 
   prepareRollover(ctx: ExtensionContext): Promise<void> {
     return prepareRollover(this.#pi, ctx);
+  }
+
+  /** Links are other packages' entries. Most sessions have none, and need not load the code that reads them. */
+  #mayExist({ sessionManager: session }: ExtensionContext): boolean {
+    if (this.#services.ifMade()) return true;
+    let entry = this.#unlinkedAt ? session.getLeafEntry() : undefined;
+    while (entry && entry.id !== this.#unlinkedAt && !mayBeLink(entry)) entry = session.getEntry(entry.parentId ?? "");
+    if (entry?.id !== this.#unlinkedAt && session.getEntries().some(mayBeLink)) return true;
+    this.#unlinkedAt = session.getLeafId();
+    return false;
   }
 
   #offerSharing(): void {

@@ -99,3 +99,14 @@ test("an extension that loaded first is offered a service that behaves as a plai
   service.describe = () => "wrapped";
   expect(Object.freeze(service).describe()).toBe("wrapped");
 });
+
+test("a resumed session with no other package's entries does not load what serves other agents", async () => {
+  holdTimers();
+  const pi = await startPi({ ui: false });
+  await pi.prompt("go");
+  const loaded = watchLoading();
+  await pi.restart({ packageRoot: copyOfPackage() });
+  await pi.prompt("again");
+  expect(loaded()).toContain("projections/session/ledger.ts");
+  expect(loaded()).not.toContain("interop/deferred.ts");
+});
