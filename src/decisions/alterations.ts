@@ -6,7 +6,7 @@ import type { EventOf } from "../events/schema.ts";
 import { matchItems } from "../projections/request/match.ts";
 import { type Branch, savedMessage } from "../projections/session/branch.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { type Block, blocksOf, blockText, contentOf } from "../projections/session/messages.ts";
+import { blocksOf, blockText, contentOf, opensWith } from "../projections/session/messages.ts";
 import type { Item } from "../projections/session/transcript.ts";
 
 type Fields = EventOf<"altered">["changes"][number]["fields"];
@@ -14,24 +14,11 @@ type Fields = EventOf<"altered">["changes"][number]["fields"];
 /** A shorter run of characters could be in the original by chance. */
 const WORD = /\S{4,}/g;
 
-function sameValue(one: unknown, other: unknown): boolean {
-  if (typeof one !== "object" || typeof other !== "object" || !one || !other) return one === other;
-  for (const key in one) if (!sameValue(one[key as keyof object], other[key as keyof object])) return false;
-  return true;
-}
-
-function sameBlock(known: Block, given: Block | undefined): boolean {
-  if (known.type !== given?.type) return false;
-  if (known.type === "toolCall") return sameValue(known.arguments, (given as typeof known).arguments);
-  return blockText(known) === blockText(given);
-}
-
 /** A change that only adds, such as a time stamp, hides nothing, and may differ in every request. */
 function losesText(known: AgentMessage, given: AgentMessage): boolean {
-  const [blocks, givenBlocks] = [blocksOf(known), blocksOf(given)];
-  if (blocks.every((block, index) => sameBlock(block, givenBlocks[index]))) return false;
+  if (opensWith(given, known)) return false;
   const text = contentOf(given);
-  return blocks.some((block) => block.type !== "image" && !text.includes(blockText(block)));
+  return blocksOf(known).some((block) => block.type !== "image" && !text.includes(blockText(block)));
 }
 
 /** Whether the hook has taken out more than is on record. */

@@ -29,7 +29,8 @@ export function nameOf(path: string): string {
 
 /** Whether two resolved paths may be one file. A session may not say where it ran, and then only the ends compare. */
 export function mayBeSame(one: string, other: string): boolean {
-  const endsIn = (full: string, end: string): boolean => ABSOLUTE.test(full) && full.endsWith(`/${end}`);
+  const endsIn = (full: string, end: string): boolean =>
+    full.length > end.length && ABSOLUTE.test(full) && full.endsWith(`/${end}`);
   return one === other || endsIn(one, other) || endsIn(other, one);
 }
 

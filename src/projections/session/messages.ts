@@ -78,6 +78,24 @@ export function contentOf(message: AgentMessage): string {
   return blocksOf(message).map(blockText).join("\n");
 }
 
+function sameValue(one: unknown, other: unknown): boolean {
+  if (typeof one !== "object" || typeof other !== "object" || !one || !other) return one === other;
+  for (const key in one) if (!sameValue(one[key as keyof object], other[key as keyof object])) return false;
+  return true;
+}
+
+function sameBlock(known: Block, given: Block | undefined): boolean {
+  if (known.type !== given?.type) return false;
+  if (known.type === "toolCall") return sameValue(known.arguments, (given as typeof known).arguments);
+  return blockText(known) === blockText(given);
+}
+
+/** Whether a message's first blocks are all those of `known`. */
+export function opensWith(message: AgentMessage, known: AgentMessage): boolean {
+  const blocks = blocksOf(message);
+  return blocksOf(known).every((block, index) => sameBlock(block, blocks[index]));
+}
+
 function charsOf(block: Block): number {
   if (block.type === "image") return IMAGE_CHARS;
   if (block.type === "toolCall") return `${block.name}${JSON.stringify(block.arguments)}`.length;
