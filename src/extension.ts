@@ -119,7 +119,7 @@ export default function contextLedger(pi: ExtensionAPI): void {
   const factsOf: Core["factsOf"] = (ctx) => core().factsOf(ctx);
   const indexes = (ctx: ExtensionContext): boolean =>
     preferences.settings.rankedHistorySearch && offers.hasHistory(ctx);
-  const store = connectStore(pi, (...where) => new (coreModule().StoreKeeper)(journal, indexes, ...where));
+  const store = connectStore(pi, (...where) => new (toolsModule().StoreKeeper)(journal, indexes, ...where));
   const tools = onDemand(() =>
     toolsModule().toolCalls({ journal, preferences, offers, factsOf, store, sources: peers }),
   );

@@ -15,7 +15,6 @@ import { Turns } from "./turns.ts";
 export * from "./forks.ts";
 export { Journal } from "./journal.ts";
 export * from "./projection-hooks.ts";
-export { StoreKeeper } from "./store-keeper.ts";
 
 interface Needs {
   pi: ExtensionAPI;

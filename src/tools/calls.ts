@@ -12,6 +12,9 @@ import { callManageContext, parseManageRequest } from "./manage-context.ts";
 import { callNotes, parseNotesRequest } from "./notes.ts";
 import { parseRole, reportRemaining, requestWindow } from "./window-tools.ts";
 
+// No first request needs the store, so it loads with the tools.
+export { StoreKeeper } from "../host/store-keeper.ts";
+
 /** Each `parse` throws an error that names the bad field. */
 export type ToolCalls = Record<"parseManage" | "parseNotes" | "parseHistory" | "parseRole", (raw: unknown) => object> &
   Record<
