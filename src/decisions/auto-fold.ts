@@ -26,6 +26,11 @@ const LEAST_GAIN = 0.1;
 /** A fold under pressure that frees less than this share would be needed again at once. */
 const MIN_SHARE = 0.2;
 
+/** Under pressure, file text stays only as far as leaves the context at this share of the line. */
+const RESPITE_SHARE = 0.6;
+/** The most of the budget that each of these may take, and the share under which a context is small. */
+const BUDGET_SHARE = { recent: 1 / 4, instructions: 1 / 4, text: 1 / 4, lines: 1 / 8, small: 1 / 5 };
+
 /** How many times over a fold must repay its cost, if it also costs the model its train of thought. */
 const MID_RUN_CAUTION = 2;
 
@@ -92,7 +97,7 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
     ...(restoredAt.size > 0 ? kept.filter((unit) => (restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom) : []),
     ...fetchedAgain(view, lately).filter((unit) => !shelfOf(view).outdated.has(unit)),
   ]);
-  const recent = new Set(recentExchanges(exchanges, budgetTokens / 4));
+  const recent = new Set(recentExchanges(exchanges, budgetTokens * BUDGET_SHARE.recent));
   const tiers: Tiers = { stale: [], recent: [], wanted: [] };
   for (const unit of kept) {
     if (unit === newest || !isFoldable(unit)) continue;
@@ -102,12 +107,12 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   return tiers;
 }
 
-/** The fold of these exchanges. The logs take at most an eighth of the budget, besides the text that they show. */
+/** The fold of these exchanges. */
 function foldOf(ledger: Ledger, units: readonly Unit[], rooms: Rooms, budgetTokens: number): Fold {
   const folding = new Set(units);
   const isFolded = (unit: Unit): boolean => folding.has(unit) || ledger.view.fates.get(unit)?.kind === "folded";
   const pages = [...new Set(workingSet(ledger, isFolded, rooms).map(({ act }) => act.id))];
-  const shown = { pages, roomChars: Math.round((budgetTokens / 8) * CHARS_PER_TOKEN) };
+  const shown = { pages, roomChars: Math.round(budgetTokens * BUDGET_SHARE.lines * CHARS_PER_TOKEN) };
   return withSize(ledger, { ...foldEvent(ledger, "auto", "pressure", units), shown });
 }
 
@@ -123,7 +128,7 @@ function underPressure(ledger: Ledger, facts: Facts, usage: Usage, tiers: Tiers,
   const older = [...tiers.stale, ...tiers.recent];
   const bare = { ...rooms, textTokens: 0 };
   const firm = plan(older, bare);
-  const spareTokens = (line * 0.6 - after(firm)) / usage.ratio;
+  const spareTokens = (line * RESPITE_SHARE - after(firm)) / usage.ratio;
   if (spareTokens > 0) return plan(older, { ...rooms, textTokens: spareTokens });
   if (after(firm) <= threshold) return firm;
   const last = plan([...older, ...tiers.wanted], bare);
@@ -180,7 +185,8 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
   const measured = measure(ledger);
   const usage = { ...measured, tokens: measured.tokens + (facts.arrivingTokens ?? 0) * measured.ratio };
   const pressed = usage.tokens >= pressureLine(limits);
-  const couldPay = usage.tokens >= Math.min(SMALL_CONTEXT_TOKENS, limits.budget / 5) && prices.uncached > 0;
+  const couldPay =
+    usage.tokens >= Math.min(SMALL_CONTEXT_TOKENS, limits.budget * BUDGET_SHARE.small) && prices.uncached > 0;
   if (!facts.historyAvailable || !(pressed || sealing || couldPay)) return undefined;
 
   const exchanges = ledger.view.transcript.units.filter(isExchange);
@@ -197,7 +203,10 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
   if (!reasonFor(toolWorkTokens(ledger.view))) return undefined;
   const budgetTokens = limits.budget / usage.ratio;
   const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
-  const rooms = { instructionTokens: budgetTokens / 4, textTokens: Math.min(WORKING_SET_TOKENS, budgetTokens / 4) };
+  const rooms = {
+    instructionTokens: budgetTokens * BUDGET_SHARE.instructions,
+    textTokens: Math.min(WORKING_SET_TOKENS, budgetTokens * BUDGET_SHARE.text),
+  };
   if (!pressed && (tiers.stale.length === 0 || !reasonFor(estimatedGain(ledger, tiers.stale, rooms)))) return undefined;
   const fold = pressed
     ? underPressure(ledger, facts, usage, tiers, rooms)

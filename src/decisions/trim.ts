@@ -14,6 +14,9 @@ const MIN_KEPT_CHARS = 1000;
 /** JSON's escapes and the adapter's own fields come on top of what we count. */
 const BYTE_MARGIN = 0.95;
 
+const IMAGES_LEFT_SHARE = 0.5;
+const SHORTENING_STEP = 0.9;
+
 export interface Load {
   bytes: number;
   images: number;
@@ -54,7 +57,7 @@ function trimEvent(ledger: Ledger, items: readonly Item[], chars?: number): Even
  * Old images leave until `share` of the limit is in use, so that the cache is broken seldom. The newest, and those of
  * the latest request, leave only if the limit itself demands it.
  */
-export function planImageTrim(ledger: Ledger, facts: Facts, share = 0.5): EventOf<"trimmed"> | undefined {
+export function planImageTrim(ledger: Ledger, facts: Facts, share = IMAGES_LEFT_SHARE): EventOf<"trimmed"> | undefined {
   const learned = ledger.state.quirks.get(facts.model ?? "");
   const bytes = Math.min((facts.limits.bytes ?? Infinity) * BYTE_MARGIN, learned?.bytes ?? Infinity);
   const images = Math.min(facts.limits.images ?? Infinity, learned?.images ?? Infinity);
@@ -104,7 +107,7 @@ export function planTextTrim(
   const chosen = gainAt(output, MIN_KEPT_CHARS) >= excessChars - spareTokens * CHARS_PER_TOKEN ? output : candidates;
 
   let chars = Math.max(0, ...chosen.map(({ length }) => length));
-  while (chars > MIN_KEPT_CHARS && gainAt(chosen, chars) < excessChars) chars = Math.floor(chars * 0.9);
+  while (chars > MIN_KEPT_CHARS && gainAt(chosen, chars) < excessChars) chars = Math.floor(chars * SHORTENING_STEP);
   const kept = Math.max(chars, MIN_KEPT_CHARS);
   const longer = chosen.flatMap(({ item, length }) => (length > kept ? item : []));
   return trimEvent(ledger, longer, kept);

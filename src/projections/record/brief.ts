@@ -7,6 +7,10 @@ import { spanParts } from "./span.ts";
 
 const MAX_BRIEF_TOKENS = 20_000;
 
+/** Escapes on the wire, and the words that Pi puts around a compaction. */
+const UNESCAPED_SHARE = 0.94;
+const WRAPPER_CHARS = 120;
+
 const NEXT_STEP = {
   requested: "Carry on from your checkpoint.",
   threshold: "Carry on from your checkpoint and the messages below.",
@@ -15,9 +19,12 @@ const NEXT_STEP = {
   idle: "The user's next message follows.",
 };
 
-/** A tenth of the window, less a margin for Pi's wrapper and for escapes on the wire. */
+/** A tenth of the window, less those margins. */
 export function briefChars(windowTokens: number, ratio: number): number {
-  return Math.floor((Math.min(MAX_BRIEF_TOKENS, windowTokens / 10) * CHARS_PER_TOKEN * 0.94) / ratio) - 120;
+  return (
+    Math.floor((Math.min(MAX_BRIEF_TOKENS, windowTokens / 10) * CHARS_PER_TOKEN * UNESCAPED_SHARE) / ratio) -
+    WRAPPER_CHARS
+  );
 }
 
 type Rollover = Pick<EventOf<"rolled_over">, "windowId" | "previousWindowId" | "reason">;

@@ -10,6 +10,10 @@ const MAX_NAMES = 30;
 /** Well within what any provider takes in one request. */
 const MAX_IMAGE_BYTES = 4_000_000;
 
+const MAX_IMAGES_SHARE = 0.9;
+/** A quote takes a little more than its text. */
+const QUOTING_FACTOR = 1.02;
+
 const GUIDE =
   'Oldest first. Quotes are exact. "answered" means that you replied: do not redo what was finished. An instruction holds ' +
   "until a later request changes it. <folded> is a generated log of your earlier calls, where <answer> is a dialog's " +
@@ -41,7 +45,7 @@ export function roomForTask({ branch }: Ledger, keptFrom: number, usualChars: nu
     if (tokens + more <= maxTaskTokens) tokens += more;
   }
   const restChars = Math.max(2 * MIN_GUIDED_CHARS, Math.min(usualChars / 2, (maxTaskTokens / 10) * CHARS_PER_TOKEN));
-  const grown = tokens * CHARS_PER_TOKEN * 1.02 + restChars;
+  const grown = tokens * CHARS_PER_TOKEN * QUOTING_FACTOR + restChars;
   return Math.floor(tokens * CHARS_PER_TOKEN > usualChars / 2 ? Math.max(usualChars, grown) : usualChars);
 }
 
@@ -53,7 +57,7 @@ function imagesOfTask({ branch }: Ledger, parts: readonly Part[], maxChars: numb
   const images = item ? imagesOf(item.message) : [];
   const fits =
     item &&
-    item.tokens * CHARS_PER_TOKEN <= maxChars * 0.9 &&
+    item.tokens * CHARS_PER_TOKEN <= maxChars * MAX_IMAGES_SHARE &&
     sum(images, ({ data }) => data.length) <= MAX_IMAGE_BYTES;
   if (!fits) return { line: "", chars: 0 };
   const line = `\n${imagesFollow(item.id)}`;
