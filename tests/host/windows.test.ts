@@ -56,7 +56,7 @@ describe("the brief", () => {
       /latest request:\n<quote from="user" id="(\w+)" attached="1 image in history item \1" status="current">\nyes\n/,
     );
     expect(brief).toMatch(
-      /still hold.*FIRST rule.*SECOND rule.*PLAN: a then b.*\nyes\n.*"a.md">\nA\n.*"b.md">\nB\n.*Starting on a\./s,
+      /instruction holds.*FIRST rule.*SECOND rule.*PLAN: a then b.*\nyes\n.*"a.md">\nA\n.*"b.md">\nB\n.*Starting on a\./s,
     );
     expect(brief).toMatch(/Files changed: "kept.txt"\nOther notes: "other.md"\n/);
     expect(brief).not.toMatch(/secret/i);
