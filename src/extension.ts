@@ -46,7 +46,7 @@ function watchSession(pi: ExtensionAPI, preferences: Preferences, journal: Journ
   pi.on("session_tree", open);
   pi.on("before_agent_start", (_event, ctx) => preferences.reload(ctx));
   pi.on("session_before_tree", (event, ctx) =>
-    summaryOrStop(ctx, () => coreModule().filterBranchSummary(journal.read(ctx), event)),
+    summaryOrStop(ctx, () => coreModule().filterBranchSummary(journal.read(ctx), event, ctx)),
   );
 }
 

@@ -5,6 +5,7 @@ import type {
   ExtensionContext,
   SessionBeforeCompactEvent,
   SessionBeforeTreeEvent,
+  SessionEntry,
 } from "@earendil-works/pi-coding-agent";
 import { decideAlterations } from "../decisions/alterations.ts";
 import { answerTokensOf } from "../decisions/limits.ts";
@@ -13,15 +14,18 @@ import { type Room, restateUsage, widenFirstAnswer } from "../projections/reques
 import { fitRequest, type Target } from "../projections/request/fit.ts";
 import { matchItems } from "../projections/request/match.ts";
 import { managedBranchEntries, managedCompactionInput } from "../projections/request/summarizer-input.ts";
+import { savedMessage } from "../projections/session/branch.ts";
 import { type Ledger, NOTHING_FORGOTTEN } from "../projections/session/ledger.ts";
-import { contentOf, isGenerated } from "../projections/session/messages.ts";
+import { contentOf, isGenerated, tokensOf } from "../projections/session/messages.ts";
 import { measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
-import { messageOf } from "../projections/text.ts";
+import { messageOf, tokensOfText } from "../projections/text.ts";
 import { withTexts } from "../store/forgetting.ts";
 import { isRouter, physicalModel } from "./facts.ts";
 import type { Journal } from "./journal.ts";
 import { tell } from "./tell.ts";
+
+const BRANCH_RESERVE_TOKENS = 16_384;
 
 /** Pi ignores a replaced preparation, so its fields are assigned. */
 export function filterCompaction(ledger: Ledger, { preparation }: SessionBeforeCompactEvent): undefined {
@@ -122,9 +126,25 @@ export function judgeWarming(ledger: Ledger): { action: "stop" } | undefined {
   return measure(ledger).fresh ? undefined : { action: "stop" };
 }
 
-export function filterBranchSummary(ledger: Ledger, { preparation }: SessionBeforeTreeEvent): undefined {
+/** Pi gives a `/tree` summary the window less a fixed reserve, and no limit at all where that leaves nothing. */
+function newestThatFit(entries: SessionEntry[], { model }: ExtensionContext): SessionEntry[] {
+  const capacity = model?.contextWindow || Infinity;
+  let left = capacity > BRANCH_RESERVE_TOKENS ? Infinity : capacity / 2;
+  const firstOut = entries.findLastIndex((entry) => {
+    const message = savedMessage(entry);
+    left -= message ? tokensOf(message) : tokensOfText(entry.type === "compaction" ? entry.summary : "");
+    return left < 0;
+  });
+  return entries.slice(firstOut + 1);
+}
+
+export function filterBranchSummary(
+  ledger: Ledger,
+  { preparation }: SessionBeforeTreeEvent,
+  ctx: ExtensionContext,
+): undefined {
   const entries = preparation.entriesToSummarize;
-  const managed = managedBranchEntries(ledger, ledger.forgetting.scrub(entries));
+  const managed = newestThatFit(managedBranchEntries(ledger, ledger.forgetting.scrub(entries)), ctx);
   // Pi keeps its own reference to the array, so only a change in place counts.
   entries.length = 0;
   for (const entry of managed) entries.push(entry);

@@ -122,3 +122,10 @@ test.each([
   await work(pi, [...steps(3, 2000), ...screenshots(1, 1000), { error }], filler("SPEC", 8000));
   expect(pi.events).toEqual([]);
 });
+
+test("a /tree summary of a long branch fits a 16k model", async () => {
+  const pi = await startOn(sized(16_384));
+  await chat(pi, 12, 1000);
+  await pi.run(() => pi.session.navigateTree(pi.idOf("question-1"), { summarize: true }));
+  expect([pi.refusals, pi.branch.at(-1).type]).toEqual([[], "branch_summary"]);
+});
