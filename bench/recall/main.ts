@@ -173,7 +173,7 @@ async function main(): Promise<void> {
     publish(now, out, values.reveal);
     offerPrompts(now, out);
   } finally {
-    await model?.runtime.dispose();
+    await model?.runtime.dispose?.();
   }
 }
 
