@@ -1,3 +1,4 @@
+import { exchangesOf, sentUnits } from "../projections/session/view.ts";
 import type { EventOf } from "../events/schema.ts";
 import { actsOf } from "../projections/record/acts.ts";
 import { instructionsAmong } from "../projections/record/requests.ts";
@@ -58,7 +59,7 @@ function recentExchanges(exchanges: readonly Unit[], maxTokens: number): Unit[] 
 
 /** The exchanges with the latest result of each tool and file that the `keep` setting names. */
 function keptBySetting({ view }: Ledger): Set<Unit> {
-  const units = view.rules.surroundings.keep.length > 0 ? view.transcript.units.filter(isExchange) : [];
+  const units = view.rules.surroundings.keep.length > 0 ? exchangesOf(view) : [];
   const acts = units.flatMap((unit) => actsOf(unit, view.rules)).filter(({ keptAs }) => keptAs !== undefined);
   const latest = new Map(acts.map(({ keptAs, call, unit }) => [`${keptAs} ${call.name}`, unit]));
   return new Set(
@@ -89,7 +90,7 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   const { view } = ledger;
   const newest = newestExchange(view);
   const isFoldable = mayFold(ledger);
-  const kept = exchanges.filter((unit) => !view.fates.has(unit));
+  const kept = sentUnits(view).filter(isExchange);
   const lately = exchanges.slice(-LATELY_EXCHANGES);
   const latelyFrom = exchanges.length > LATELY_EXCHANGES ? (lately[0]?.items[0].position ?? 0) : 0;
   const { restoredAt } = view.rules;
@@ -189,7 +190,7 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
     usage.tokens >= Math.min(SMALL_CONTEXT_TOKENS, limits.budget * BUDGET_SHARE.small) && prices.uncached > 0;
   if (!facts.historyAvailable || !(pressed || sealing || couldPay)) return undefined;
 
-  const exchanges = ledger.view.transcript.units.filter(isExchange);
+  const exchanges = exchangesOf(ledger.view);
   if (justReset(ledger, exchanges) && usage.tokens < Math.min(limits.threshold, limits.budget)) return undefined;
 
   const reasonFor = (gain: number): Fold["reason"] | undefined => {

@@ -4,7 +4,7 @@ import { briefChars, writeBrief, writeCarried } from "../projections/record/brie
 import { roomForTask } from "../projections/record/cut.ts";
 import { quoteUnit, renderQuote } from "../projections/record/quotes.ts";
 import { requestsOf } from "../projections/record/requests.ts";
-import { lapsedLine, promptContext } from "../projections/record/said.ts";
+import { lapsedLine, injectedWith } from "../projections/record/said.ts";
 import { checkpointOf } from "../projections/session/checkpoint.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { isNoteWrite } from "../projections/session/observations.ts";
@@ -101,15 +101,14 @@ export function planAnchor({ view, branch }: Ledger, { normalCompaction }: Polic
   return { event, text: cut.text, firstKeptId: branch.idAt(cut.keptFrom) };
 }
 
-/** At the next request, a seal or a brief stops quoting the hidden context that came with the last one. */
+/** Once a new prompt has come, a seal or a brief stops quoting what extensions injected with the prompt before it. */
 export function planLapse({ view, branch }: Ledger): EventOf<"sealed"> | undefined {
   const { cut, units } = view.transcript;
-  if (!cut || cut.kind === "summary" || !cut.text.includes('from="extension"')) return undefined;
   const requests = requestsOf(branch);
-  if ((requests.at(-1)?.position ?? -1) < cut.position) return undefined;
+  if (!cut || cut.kind === "summary" || (requests.at(-1)?.position ?? -1) < cut.position) return undefined;
   const quoted = requests.findLast(({ position }) => position < cut.position);
   let { text } = cut;
-  for (const position of quoted ? promptContext(branch, quoted.position) : []) {
+  for (const position of quoted ? injectedWith(branch, quoted.position) : []) {
     const item = { id: branch.idAt(position), message: branch.messageAt(position) } as Item;
     text = text.replace(renderQuote(quoteUnit({ items: [item] }, "extension")), () => lapsedLine(item.id));
   }

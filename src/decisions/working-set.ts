@@ -7,7 +7,7 @@ import { instructionsAmong } from "../projections/record/requests.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { type Invocation, invocationsOf } from "../projections/session/messages.ts";
 import { isExchange, type Unit } from "../projections/session/transcript.ts";
-import type { View } from "../projections/session/view.ts";
+import { sentUnits, type View } from "../projections/session/view.ts";
 import { sum, tokensOfText } from "../projections/text.ts";
 
 /**
@@ -38,9 +38,9 @@ export function shelfOf(view: View): Shelf {
 }
 
 /** The most that folding could take off a request. */
-export function toolWorkTokens({ transcript, fates, standIns }: View): number {
-  const logs = sum(standIns, ({ kind, tokens }) => (kind === "folded" ? tokens : 0));
-  return logs + sum(transcript.units, (unit) => (isExchange(unit) && !fates.has(unit) ? unit.tokens : 0));
+export function toolWorkTokens(view: View): number {
+  const logs = sum(view.standIns, ({ kind, tokens }) => (kind === "folded" ? tokens : 0));
+  return logs + sum(sentUnits(view), (unit) => (isExchange(unit) ? unit.tokens : 0));
 }
 
 export function tokensOfPage({ text }: Page): number {

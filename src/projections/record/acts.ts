@@ -1,6 +1,6 @@
 // Sorts tool work by what it would take to get it back.
 import { OUR_TOOLS } from "../../events/names.ts";
-import type { ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
+import type { AgentMessage, ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import { type Invocation, imagesOf, nestedCallsOf, pathOf, textOf } from "../session/messages.ts";
 import { callResults, perUnit, type Unit } from "../session/transcript.ts";
@@ -32,7 +32,12 @@ export interface Act {
   files: FileUse[];
   /** The entry of the `keep` setting that names this call's tool, or the file of it that matches one. */
   keptAs: string | undefined;
+  /** How the act reads in a record, once that has been worked out. */
+  written: { line?: string; target?: string };
 }
+
+type Reading = Omit<Act, "id" | "unit">;
+type Surroundings = Rules["surroundings"];
 
 const SHELL_NAME = /\b(?:(?:ba|z|pw)?sh|(?:power)?shell|exec(?:ute)?|terminal|command|cmd)\b/;
 const BACKGROUND = /\b(?:background|bg|detach(?:ed)?|async|job|spawn)\b/;
@@ -56,6 +61,7 @@ const INSTRUCTION_FILE =
   /^(?:(?:SKILL|AGENTS?|CLAUDE|GEMINI|QWEN|copilot-instructions)(?:\.\w+)?\.md|\.\w+rules|.*\.mdc)$/i;
 
 const MAX_UNASKED_ANSWER_CHARS = 20_000;
+const MAX_ERROR_CHARS = 1000;
 
 export function holdsInstructions(path: string): boolean {
   return INSTRUCTION_FILE.test(nameOf(path));
@@ -160,28 +166,40 @@ function usesOf(call: ToolCall, result: ToolResultMessage, script: Script | unde
   return [...done, ...nested.flatMap(printed)];
 }
 
-function readActs(unit: Unit, { surroundings, observed }: Rules): Act[] {
+function readAct(call: ToolCall, result: ToolResultMessage | undefined, surroundings: Surroundings, dialog: boolean): Reading {
+  const askedUser = dialog && (asksUser(call) || putsQuestion(call));
+  if (!result) return { call, askedUser, written: {}, kind: "run", output: undefined, failed: false, images: 0, files: [], keptAs: undefined };
   const { cwd, readOnly, keep } = surroundings;
+  const output = textOf(result);
+  const script = scriptOf(call);
+  const kind = kindOf(call, result, script, { dialog, readOnly: readOnly.includes(call.name) });
+  const failed = result.isError === true || (!script && output.length < MAX_ERROR_CHARS && REPORTS_ERROR.test(output));
+  const uses = kind === "dialog" ? [] : usesOf(call, result, script, failed);
+  const files = uses.map((use) => ({ ...use, path: use.path && resolvePath(use.path, cwd) }));
+  const matched = files.find(({ how, path }) => how !== "searched" && isKeptFile(path, surroundings))?.path;
+  const keptAs = failed ? undefined : (keep.find((entry) => matchesPattern(String(call.name), entry)) ?? matched);
+  return { call, askedUser, written: {}, kind, output, failed, images: imagesOf(result).length, files, keptAs };
+}
+
+/** By result. Every cut builds its units anew, and would otherwise read all earlier work again. */
+const readings = new WeakMap<AgentMessage, { inputs: readonly unknown[]; reading: Reading }>();
+
+function readActs(unit: Unit, { surroundings, observed }: Rules): Act[] {
   const [reply] = unit.items;
   return callResults(unit).map(({ call, result }): Act => {
+    const { id, message } = result ?? reply;
     const dialog = observed.get(reply.id)?.dialogs.includes(call.id) === true;
-    const base = { id: (result ?? reply).id, unit, call, askedUser: dialog && (asksUser(call) || putsQuestion(call)) };
-    if (!result)
-      return { ...base, kind: "run", output: undefined, failed: false, images: 0, files: [], keptAs: undefined };
-    const { message } = result;
-    const output = textOf(message);
-    const script = scriptOf(call);
-    const kind = kindOf(call, message, script, { dialog, readOnly: readOnly.includes(call.name) });
-    const failed = message.isError === true || (!script && output.length < 1000 && REPORTS_ERROR.test(output));
-    const uses = kind === "dialog" ? [] : usesOf(call, message, script, failed);
-    const files = uses.map((use) => ({ ...use, path: use.path && resolvePath(use.path, cwd) }));
-    const matched = files.find(({ how, path }) => how !== "searched" && isKeptFile(path, surroundings))?.path;
-    const keptAs = failed ? undefined : (keep.find((entry) => matchesPattern(String(call.name), entry)) ?? matched);
-    return { ...base, kind, output, failed, images: imagesOf(message).length, files, keptAs };
+    const inputs = [id, call, surroundings, dialog];
+    let known = readings.get(message);
+    if (!known?.inputs.every((input, index) => input === inputs[index])) {
+      known = { inputs, reading: readAct(call, result?.message, surroundings, dialog) };
+      readings.set(message, known);
+    }
+    return { id, unit, ...known.reading };
   });
 }
 
-export function isKeptFile(path: string, { keep, cwd }: Rules["surroundings"]): boolean {
+export function isKeptFile(path: string, { keep, cwd }: Surroundings): boolean {
   return keep.some((pattern) => matchesPattern(path, resolvePath(pattern, cwd)));
 }
 
@@ -201,7 +219,7 @@ const MAY_LAST =
   /\.(?:md\w*|markdown|txt|rst|adoc|\w+rules)\b|[^&>]&(?![&>])|\b(?:nohup|curl|gh|push|publish|deploy)\b/i;
 
 /** A quick test for work in the usual tools that touches no instructions and reaches nothing outside. */
-export function isRoutine(call: Invocation, { keep }: Rules["surroundings"]): boolean {
+export function isRoutine(call: Invocation, { keep }: Surroundings): boolean {
   if (OUR_TOOLS.includes(call.name)) return true;
   const isUsual = keep.length === 0 && /^(?:read|bash|exec|edit|write|grep|find|ls)$/.test(call.name);
   const command = commandOf(call) ?? "";

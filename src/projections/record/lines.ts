@@ -85,24 +85,29 @@ export function headOf({ id, call }: Act): string {
   return `${id} ${oneLine(String(call.name), TARGET_CHARS)}`;
 }
 
-const lines = new WeakMap<Act, string>();
+/** The target of the act's call. A command's takes long to work out. */
+export function labelOf({ call, written }: Act): string {
+  written.target ??= targetOf(call);
+  return written.target;
+}
 
-export function lineOf(act: Act): string {
-  const known = lines.get(act);
-  if (known) return known;
+function writeLine(act: Act): string {
   const { call, kind, unit } = act;
   const input = JSON.stringify(call.arguments ?? {}).length > LONG_INPUT_CHARS ? ` (input ${unit.items[0].id})` : "";
   const isTool = kind === "happened" && commandOf(call) === undefined;
-  const target = isTool ? excerpt(describe(call.arguments), ACT_CHARS) : targetOf(call);
-  const line = `${`${headOf(act)} ${target}`.trim()} → ${resultOf(act)}${input}`.toWellFormed();
-  lines.set(act, line);
-  return line;
+  const target = isTool ? excerpt(describe(call.arguments), ACT_CHARS) : labelOf(act);
+  return `${`${headOf(act)} ${target}`.trim()} → ${resultOf(act)}${input}`.toWellFormed();
+}
+
+export function lineOf(act: Act): string {
+  act.written.line ??= writeLine(act);
+  return act.written.line;
 }
 
 /** An act with its arguments and its result, each whole up to a size. */
 export function reportOf(act: Act, maxInput: number, maxOutput: number): string {
   const { call, output = "", failed } = act;
-  const input = commandOf(call) === undefined ? describe(call.arguments).trim() : targetOf(call);
+  const input = commandOf(call) === undefined ? describe(call.arguments).trim() : labelOf(act);
   const gap = `\n[… all of it: history read ${act.id} …]\n`;
   const result = isBlank(output) ? "" : `\n${fence("output", "", bothEnds(output.trim(), maxOutput, gap))}`;
   const inLine = Math.min(input.length, maxInput) <= ACT_CHARS;

@@ -83,7 +83,7 @@ function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
 }
 
 /** The hidden messages that extensions add to the request at `position`, such as the rules of a mode. */
-export function promptContext(branch: Branch, position: number): number[] {
+export function injectedWith(branch: Branch, position: number): number[] {
   const found: number[] = [];
   for (let at = position + 1; at < branch.entries.length; at++) {
     const message = branch.messageAt(at);
@@ -144,7 +144,7 @@ export function saidParts(
   const additions = additionsTo(task, units);
   // Its extension cannot withdraw a message from a record, so such context is quoted only while its request is the latest.
   const lapsed = new Set(
-    [...requestAt.keys()].flatMap((at) => (at < latestAt || span.afterSummary ? promptContext(branch, at) : [])),
+    [...requestAt.keys()].flatMap((at) => (at < latestAt || span.afterSummary ? injectedWith(branch, at) : [])),
   );
   const parts = new Map<Unit, Part>();
   const add = (unit: Unit | undefined, forms: Form[]): void => {

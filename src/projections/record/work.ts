@@ -6,7 +6,7 @@ import type { Unit } from "../session/transcript.ts";
 import { fence, oneLine } from "../text.ts";
 import { type Act, actsOf } from "./acts.ts";
 import { commandOf, isChange } from "./file-uses.ts";
-import { dialogOf, headOf, lineOf, outgrowsLine, reportOf, targetOf } from "./lines.ts";
+import { dialogOf, headOf, labelOf, lineOf, outgrowsLine, reportOf } from "./lines.ts";
 import type { Page, Shelf } from "./pages.ts";
 import { shortenedBy } from "./quotes.ts";
 import type { Form, Part } from "./writer.ts";
@@ -63,15 +63,16 @@ function dialogForms(act: Act, turn: number): Form[] {
 }
 
 /** A command's program, or a tool's action. */
-function verbOf(call: Act["call"]): unknown {
+function verbOf(act: Act): unknown {
+  const { call } = act;
   const { action, op, operation, type, method } = call.arguments ?? {};
-  return commandOf(call) === undefined ? (action ?? op ?? operation ?? type ?? method) : targetOf(call).split(" ")[0];
+  return commandOf(call) === undefined ? (action ?? op ?? operation ?? type ?? method) : labelOf(act).split(" ")[0];
 }
 
 /** Tools and their verbs take turns, so that a hundred clicks or polls cannot push out the one job that was started. */
 function happenedForms(act: Act, turnOf: (key: string) => number, isNews: boolean): Form[] {
   const turn = turnOf(`tool ${act.call.name}`);
-  const verbTurn = turnOf(`verb ${act.call.name} ${verbOf(act.call)}`);
+  const verbTurn = turnOf(`verb ${act.call.name} ${verbOf(act)}`);
   if (verbTurn > MAX_TURNS && !isNews) return [];
   const line: Form = { tier: "happened", text: lineOf(act), turn: verbTurn };
   const forms: Form[] = [line];
@@ -100,8 +101,8 @@ function lastingForms(act: Act, turnOf: (key: string) => number, isNews: boolean
 }
 
 /** Two runs are of one command only if all of it is the same, since a label leaves some out. */
-function subjectOf(call: Act["call"]): string {
-  return commandOf(call) ?? targetOf(call);
+function subjectOf(act: Act): string {
+  return commandOf(act.call) ?? labelOf(act);
 }
 
 function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, isNews: boolean): Form[] {
@@ -114,7 +115,7 @@ function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, i
   const forms: Form[] = [{ tier: "progress", text }];
   // The latest run of a command, and the latest change to a file, say how things stand.
   const stands = kind === "run" || outdated || files.some(isChange);
-  const subject = kind === "file" ? files[0]?.path : subjectOf(call);
+  const subject = kind === "file" ? files[0]?.path : subjectOf(act);
   if (stands && turnOf(`${call.name} ${subject}`) === 0)
     forms.push({ tier: isNews ? "since" : "outcomes", text, turn: isNews ? 3 : 0 });
   return forms;
@@ -122,7 +123,7 @@ function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, i
 
 /** Where a checkpoint tells the story, the last few commands still say how things stand. */
 function verdictForms(act: Act, turnOf: (key: string) => number): Form[] {
-  const isLatest = act.kind === "run" && turnOf(`${act.call.name} ${subjectOf(act.call)}`) === 0;
+  const isLatest = act.kind === "run" && turnOf(`${act.call.name} ${subjectOf(act)}`) === 0;
   return isLatest && turnOf("command") < RECENT_COMMANDS ? [{ tier: "outcomes", text: lineOf(act) }] : [];
 }
 
@@ -160,7 +161,7 @@ export function pageTitle({ act, form, paths: [path = ""], fromLine, asOf, doubt
   const extent = { whole: "", part: `, from about line ${fromLine ?? 1}`, edit: ", edited parts", output: "" }[form];
   const what = form === "output" ? lineOf(act) : `${act.id} ${oneLine(path, MAX_PATH_CHARS)}${extent}`;
   const edited = asOf === act.unit || form === "edit" ? "" : ", as edited";
-  return `${what}${edited}${doubt ? ` (may be out of date after ${doubt.id} ${oneLine(targetOf(doubt.call), 24)})` : ""}`;
+  return `${what}${edited}${doubt ? ` (may be out of date after ${doubt.id} ${oneLine(labelOf(doubt), 24)})` : ""}`;
 }
 
 /** One page, or all that edits put into one file. */

@@ -1,5 +1,5 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
-import type { RuleEvent } from "../../events/schema.ts";
+import type { Recorded, RuleEvent } from "../../events/schema.ts";
 import { initialState, reduce, replay, type State } from "../../reducers/state.ts";
 import type { Window } from "../../reducers/windows.ts";
 import { Branch, type Translator } from "./branch.ts";
@@ -16,6 +16,13 @@ export interface Forgetting {
 
 export const NOTHING_FORGOTTEN: Forgetting = { atMs: -1, scrub: (value) => value };
 
+/** Apart from the figures and the reason that are added after a preview, which no reducer reads. */
+function isSameRule(one: Recorded, other: Recorded): boolean {
+  const rule = ({ event, position }: Recorded): string =>
+    JSON.stringify({ position, ...event, v: undefined, size: undefined, reason: undefined, compactAt: undefined });
+  return rule(one) === rule(other);
+}
+
 /** Everything that follows from one branch. Live Pi and replay both feed it entries and read the same answers. */
 export class Ledger {
   readonly branch: Branch;
@@ -24,6 +31,8 @@ export class Ledger {
   state: State = initialState();
   #view: View | undefined;
   #transcriptEnd = 0;
+  /** An event is mostly recorded just after its preview, and its logs need not be written twice. */
+  #previewed: { recorded: Recorded; state: State; view: View } | undefined;
 
   constructor(sessionId: string, translators: readonly Translator[] = [], forgetting = NOTHING_FORGOTTEN) {
     this.branch = new Branch(translators);
@@ -36,7 +45,13 @@ export class Ledger {
     const known = this.branch.events.length;
     for (const entry of entries) this.branch.add(this.forgetting.scrub(entry));
     const batch = this.branch.events.slice(known);
-    if (batch.length > 0) this.state = known === 0 ? replay(batch) : reduce(this.state, batch);
+    if (batch.length === 0) return this;
+    const previewed = this.#previewed;
+    this.#previewed = undefined;
+    if (previewed && batch.length === 1 && isSameRule(batch[0] as Recorded, previewed.recorded)) {
+      this.state = previewed.state;
+      this.#view = previewed.view;
+    } else this.state = known === 0 ? replay(batch) : reduce(this.state, batch);
     return this;
   }
 
@@ -59,8 +74,10 @@ export class Ledger {
 
   /** The view as it would be if this event were recorded. */
   preview(event: RuleEvent): View {
-    const { rules } = reduce(this.state, [{ event, entryId: "", position: this.branch.entries.length, timeMs: 0 }]);
-    return buildView(this.view.transcript, rules);
+    const recorded = { event, entryId: "", position: this.branch.entries.length, timeMs: 0 };
+    const state = reduce(this.state, [recorded]);
+    this.#previewed = { recorded, state, view: buildView(this.view.transcript, state.rules) };
+    return this.#previewed.view;
   }
 
   #transcript(): Transcript {

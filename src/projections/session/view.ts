@@ -113,11 +113,30 @@ export function buildView(transcript: Transcript, rules: Rules): View {
   return { transcript, rules, fates, standIns: [...summaries, ...placeLogs(transcript, rules, fates)] };
 }
 
+/** Gives the units that pass a test which no later message changes. Every turn asks, so a view tests each only once. */
+function unitsWhere(test: (unit: Unit, view: View) => boolean): (view: View) => readonly Unit[] {
+  const lists = new WeakMap<View, { passed: Unit[]; tested: number }>();
+  return (view) => {
+    const list = lists.get(view) ?? { passed: [], tested: 0 };
+    if (list.tested === 0) lists.set(view, list);
+    const { units } = view.transcript;
+    for (; list.tested < units.length; list.tested++) {
+      const unit = units[list.tested] as Unit;
+      if (test(unit, view)) list.passed.push(unit);
+    }
+    return list.passed;
+  };
+}
+
+export const exchangesOf = unitsWhere(isExchange);
+/** The units that are sent as they are. */
+export const sentUnits = unitsWhere((unit, { fates }) => !fates.has(unit));
+
 /** The size of the managed request, at four characters a token. */
-export function managedTokens({ transcript, fates, standIns }: View): number {
-  let tokens = transcript.systemTokens;
-  for (const unit of transcript.units) if (!fates.has(unit)) tokens += unit.tokens;
-  for (const each of standIns) tokens += each.tokens;
+export function managedTokens(view: View): number {
+  let tokens = view.transcript.systemTokens;
+  for (const unit of sentUnits(view)) tokens += unit.tokens;
+  for (const each of view.standIns) tokens += each.tokens;
   return tokens;
 }
 
