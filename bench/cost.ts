@@ -3,6 +3,7 @@ import { basename, resolve } from "node:path";
 import { percent } from "../src/projections/text.ts";
 import { survey } from "../src/replay/cost/survey.ts";
 import { print, warn } from "../src/replay/terminal.ts";
+import { countNames } from "./names.ts";
 
 const ARMS = {
   stock: ["stock Pi", { managed: false }],
@@ -80,7 +81,7 @@ function sessionTable({ sessions }) {
 // npm runs a script from the package's root, and says where the user was.
 const paths = process.argv.slice(2).map((path) => resolve(process.env.INIT_CWD ?? ".", path));
 const setups = Object.entries(ARMS).flatMap(([arm, [, setup]]) =>
-  Object.entries(TERMS).map(([terms, more]) => [`${arm} ${terms}`, { ...setup, ...more }]),
+  Object.entries(TERMS).map(([terms, more]) => [`${arm} ${terms}`, { ...setup, ...more, count: countNames }]),
 );
 try {
   if (paths.length === 0) throw new Error("Usage: npm run bench:cost -- FILE|DIR...");

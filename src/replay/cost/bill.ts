@@ -35,8 +35,6 @@ export class Bill {
   rereadUsd = 0;
   edits = 0;
   blindEdits = 0;
-  names = 0;
-  lostNames = 0;
   requests = 0;
   /** Requests that do not extend the one before. */
   cacheBreaks = 0;
@@ -94,11 +92,9 @@ export class Bill {
   }
 
   /** Takes the reply to the latest request. */
-  reply({ reply, edits, names }: Turn): void {
+  reply({ reply, edits }: Turn): void {
     const { prices, lastRequest } = this;
     this.outputUsd += (tokensOf(reply) * prices.output) / 1e6;
-    this.names += names.length;
-    this.lostNames += names.filter((name) => !shows(lastRequest, name)).length;
     this.edits += edits.length;
     for (const { path, sourceTokens } of edits.filter(({ text }) => !shows(lastRequest, text))) {
       this.blindEdits++;

@@ -21,8 +21,6 @@ export interface Turn {
   endedMs: number;
   /** What the reply's edits replace, where that text was earlier in the recording, in a message of `sourceTokens`. */
   edits: { text: string; path: string | undefined; sourceTokens: number }[];
-  /** The identifiers in the reply that were earlier in the recording. */
-  names: string[];
 }
 
 const searchable = new WeakMap<AgentMessage, string>();
@@ -33,7 +31,7 @@ function stringsIn(value: unknown): string[] {
 }
 
 /** A message's words, and its calls' arguments. */
-function visibleText(message: AgentMessage): string {
+export function visibleText(message: AgentMessage): string {
   if (!searchable.has(message))
     searchable.set(message, [textOf(message), ...stringsIn(callsOf(message).map((call) => call.arguments))].join("\n"));
   return searchable.get(message) as string;
@@ -42,12 +40,6 @@ function visibleText(message: AgentMessage): string {
 /** Whether any of the messages shows this text. The newest are the likeliest. */
 export function shows(messages: readonly AgentMessage[], text: string): boolean {
   return messages.findLast((message) => visibleText(message).includes(text)) !== undefined;
-}
-
-/** Words that look like code: eight characters or more, with a hump, an underscore or a digit. */
-function namesIn(message: AgentMessage): string[] {
-  const words = new Set(visibleText(message).match(/[A-Za-z_]\w{7,}/g));
-  return [...words].filter((word) => /[a-z][A-Z]|[A-Za-z]_[A-Za-z]|\d/.test(word));
 }
 
 function editsIn(reply: AssistantMessage, earlier: readonly AgentMessage[]): Turn["edits"] {
@@ -70,13 +62,11 @@ function isReplayed(message: AgentMessage): boolean {
 export function turnsOf(entries: readonly SessionEntry[]): Turn[] {
   const turns: Turn[] = [];
   const earlier: AgentMessage[] = [];
-  const known = new Set<string>();
   let inputs: AgentMessage[] = [];
   const begin = (reply: AssistantMessage, endedMs: number): void => {
     const startedMs = reply.timestamp || endedMs;
-    const relies = { edits: editsIn(reply, earlier), names: namesIn(reply).filter((name) => known.has(name)) };
     if (inputs.length === 0 && !turns.at(-1)?.results.length) inputs.push({ ...LOST_PROMPT, timestamp: startedMs });
-    turns.push({ inputs, reply, results: [], startedMs, endedMs, ...relies });
+    turns.push({ inputs, reply, results: [], startedMs, endedMs, edits: editsIn(reply, earlier) });
     inputs = [];
   };
   for (const entry of entries) {
@@ -90,7 +80,6 @@ export function turnsOf(entries: readonly SessionEntry[]): Turn[] {
       turn.endedMs = timeOf(entry);
     }
     earlier.push(message);
-    for (const name of namesIn(message)) known.add(name);
   }
   return turns;
 }

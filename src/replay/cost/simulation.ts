@@ -36,27 +36,12 @@ export interface Setup {
   /** The size of the system prompt and the tools, where it is known. */
   fixedTokens?: number;
   cache?: CacheKind;
+  /** For a benchmark with measures of its own: gives what one turn adds to each. */
+  count?(turn: Turn, request: readonly AgentMessage[], turns: readonly Turn[]): Record<string, number>;
 }
 
-export const COUNTS = [
-  "usd",
-  "outputUsd",
-  "rereadUsd",
-  "names",
-  "lostNames",
-  "requests",
-  "inputTokens",
-  "cacheBreaks",
-  "summaries",
-  "folds",
-  "seals",
-  "edits",
-  "blindEdits",
-  "userMessages",
-  "userMessagesKept",
-] as const;
-
-export type Outcome = Record<(typeof COUNTS)[number] | "peakTokens", number>;
+type Counted = "folds" | "seals" | "userMessages" | "userMessagesKept";
+export type Outcome = Omit<Bill, "prices" | "lastRequest" | "request" | "reply" | "summary"> & Record<Counted, number>;
 
 /** Plays a recording into a new session. It stands in for Pi: it raises the triggers, and performs the effects. */
 class Simulation {
@@ -165,12 +150,18 @@ export function requestAfter(turns: readonly Turn[], setup: Setup): readonly Age
 
 export function simulate(turns: readonly Turn[], setup: Setup): Outcome {
   const simulation = new Simulation(setup);
-  for (const turn of turns) simulation.play(turn);
   const { bill, ledger } = simulation;
+  const counted: Record<string, number> = {};
+  for (const turn of turns) {
+    simulation.play(turn);
+    for (const [name, amount] of Object.entries(setup.count?.(turn, bill.lastRequest, turns) ?? {}))
+      counted[name] = (counted[name] ?? 0) + amount;
+  }
   const prompts = turns
     .flatMap(({ inputs }) => inputs.filter(({ role }) => role === "user").map(textOf))
     .filter((text) => text.length >= MIN_MATCH_CHARS);
   return {
+    ...counted,
     ...bill,
     folds: ledger.state.rules.foldCount,
     seals: ledger.branch.cuts.filter((cut) => cut.kind === "seal" && cut.native).length,

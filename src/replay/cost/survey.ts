@@ -6,7 +6,7 @@ import { sessionFilesIn } from "../find.ts";
 import { eachSession, type Session, type Skipped } from "../session.ts";
 import { progress } from "../terminal.ts";
 import { turnsOf } from "./recording.ts";
-import { COUNTS, type Outcome, type Setup, simulate } from "./simulation.ts";
+import { type Outcome, type Setup, simulate } from "./simulation.ts";
 
 export interface Survey<Name extends string> {
   /** `recorded` is what the package really saved, in a session that ran with it. */
@@ -16,9 +16,10 @@ export interface Survey<Name extends string> {
 }
 
 function totalOf(outcomes: readonly Outcome[]): Outcome {
+  const byName = Map.groupBy(outcomes.flatMap(Object.entries), ([name]) => name);
+  const totals = [...byName].map(([name, amounts]) => [name, sum(amounts, ([, amount]) => amount)]);
   const peakTokens = outcomes.reduce((peak, outcome) => Math.max(peak, outcome.peakTokens), 0);
-  const counts = COUNTS.map((name) => [name, sum(outcomes, (outcome) => outcome[name])]);
-  return { ...Object.fromEntries(counts), peakTokens };
+  return { ...Object.fromEntries(totals), peakTokens };
 }
 
 /** The last branch. What came before a torn line was paid for too, so it goes on from the line above. */
