@@ -1,4 +1,3 @@
-import { exchangesOf, sentUnits } from "../projections/session/view.ts";
 import type { EventOf } from "../events/schema.ts";
 import { actsOf } from "../projections/record/acts.ts";
 import { instructionsAmong } from "../projections/record/requests.ts";
@@ -6,12 +5,21 @@ import { checkpointOf } from "../projections/session/checkpoint.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { isExchange, type Unit } from "../projections/session/transcript.ts";
 import { growthOf, lastReply, measure, type Usage } from "../projections/session/usage.ts";
+import { exchangesOf, sentUnits } from "../projections/session/view.ts";
 import { CHARS_PER_TOKEN, sum } from "../projections/text.ts";
 import { cacheIsLost } from "./cache.ts";
 import type { Facts } from "./facts.ts";
 import { pressureLine } from "./limits.ts";
 import { canFold, foldEvent, newestExchange, withSize } from "./manage.ts";
-import { fetchedAgain, type Rooms, shelfOf, tokensOfPage, toolWorkTokens, workingSet } from "./working-set.ts";
+import {
+  fetchesAgain,
+  type Rooms,
+  shelfOf,
+  shownPages,
+  tokensOfPage,
+  toolWorkTokens,
+  workingSet,
+} from "./working-set.ts";
 
 /** Below this there is too little to save to be worth any risk. */
 const SMALL_CONTEXT_TOKENS = 25_000;
@@ -80,7 +88,7 @@ function mayFold(ledger: Ledger): (unit: Unit) => boolean {
 export function foldsUnasked(ledger: Ledger): (unit: Unit) => boolean {
   const { view, branch } = ledger;
   const isFoldable = mayFold(ledger);
-  const shown = [...shelfOf(view).pages].filter(({ act }) => view.rules.shown?.pages.has(act.id));
+  const shown = shownPages(view);
   const instructions = instructionsAmong(branch, view.rules, shown);
   const inUse = new Set(shown.filter((page) => !instructions.has(page)).map(({ act }) => act.unit));
   return (unit) => isFoldable(unit) || inUse.has(unit);
@@ -96,7 +104,7 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   const { restoredAt } = view.rules;
   const wanted = new Set([
     ...(restoredAt.size > 0 ? kept.filter((unit) => (restoredAt.get(unit.items[0].id) ?? -1) >= latelyFrom) : []),
-    ...fetchedAgain(view, lately).filter((unit) => !shelfOf(view).outdated.has(unit)),
+    ...lately.filter((unit) => fetchesAgain(view, unit) && !shelfOf(view).outdated.has(unit)),
   ]);
   const recent = new Set(recentExchanges(exchanges, budgetTokens * BUDGET_SHARE.recent));
   const tiers: Tiers = { stale: [], recent: [], wanted: [] };
@@ -175,7 +183,7 @@ function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
 function estimatedGain(ledger: Ledger, units: readonly Unit[], rooms: Rooms): number {
   const { view } = ledger;
   const folding = new Set(units);
-  const shown = [...shelfOf(view).pages].filter(({ act }) => view.rules.shown?.pages.has(act.id));
+  const shown = shownPages(view);
   const next = workingSet(ledger, (unit) => folding.has(unit) || view.fates.has(unit), rooms);
   return sum(units, (unit) => unit.tokens) + sum(shown, tokensOfPage) - sum(next, tokensOfPage);
 }

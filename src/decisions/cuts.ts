@@ -4,7 +4,7 @@ import { briefChars, writeBrief, writeCarried } from "../projections/record/brie
 import { roomForTask } from "../projections/record/cut.ts";
 import { quoteUnit, renderQuote } from "../projections/record/quotes.ts";
 import { requestsOf } from "../projections/record/requests.ts";
-import { lapsedLine, injectedWith } from "../projections/record/said.ts";
+import { injectedWith, lapsedLine } from "../projections/record/said.ts";
 import { checkpointOf } from "../projections/session/checkpoint.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { isNoteWrite } from "../projections/session/observations.ts";

@@ -1,12 +1,12 @@
 // Which text stays in the logs when the exchanges that brought it fold.
 import { HISTORY } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
-import { type Act, actsOf } from "../projections/record/acts.ts";
+import { type Act, actsOf, callKeyOf } from "../projections/record/acts.ts";
 import { distinct, type Page, Shelf } from "../projections/record/pages.ts";
 import { instructionsAmong } from "../projections/record/requests.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { type Invocation, invocationsOf } from "../projections/session/messages.ts";
-import { isExchange, type Unit } from "../projections/session/transcript.ts";
+import { invocationsOf } from "../projections/session/messages.ts";
+import { isExchange, perUnit, type Unit } from "../projections/session/transcript.ts";
 import { sentUnits, type View } from "../projections/session/view.ts";
 import { sum, tokensOfText } from "../projections/text.ts";
 
@@ -35,6 +35,11 @@ export function shelfOf(view: View): Shelf {
     shelf.take(unit, view.rules, (view.fates.get(unit)?.kind ?? "folded") !== "folded");
   shelves.set(view, { shelf, units: units.length, lastSize: units.at(-1)?.items.length ?? 0 });
   return shelf;
+}
+
+/** The pages that the logs show, less those that have gone out of date since. */
+export function shownPages(view: View): Page[] {
+  return [...shelfOf(view).pages].filter(({ act }) => view.rules.shown?.pages.has(act.id));
 }
 
 /** The most that folding could take off a request. */
@@ -99,25 +104,32 @@ export function shownOnRequest(ledger: Ledger, units: readonly Unit[]): EventOf<
   return { ...shown, pages: [...new Set([...(shown?.pages ?? []), ...added.map(({ act }) => act.id)])] };
 }
 
-const foldedFetches = new WeakMap<View, Set<string>>();
+const foldedFetches = new WeakMap<View, Map<string, Act[]>>();
 
-function fetchesOf(acts: readonly Act[]): string[] {
-  return acts.flatMap(({ call, output = "" }) =>
-    output.length >= MIN_REFETCH_CHARS ? `${call.name} ${output.length} ${JSON.stringify(call.arguments)}` : [],
-  );
+function isLongFetch({ kind, output = "" }: Act): boolean {
+  return kind !== "file" && output.length >= MIN_REFETCH_CHARS;
 }
 
-/** Among `kept`, the exchanges that brought back something that had been folded. File text has a rule of its own. */
-export function fetchedAgain(view: View, kept: readonly Unit[]): Unit[] {
-  const fetches = (unit: Unit): string[] => fetchesOf(actsOf(unit, view.rules).filter(({ kind }) => kind !== "file"));
-  const gone =
-    foldedFetches.get(view) ??
-    new Set(view.standIns.flatMap(({ kind, units }) => (kind === "folded" ? units.flatMap(fetches) : [])));
-  foldedFetches.set(view, gone);
-  const readsHistory = (call: Invocation): boolean => call.name === HISTORY && call.arguments?.item_id !== undefined;
-  return kept.filter(
-    (unit) =>
-      fetches(unit).some((fetch) => gone.has(fetch)) ||
-      unit.items.some((item) => invocationsOf(item.message).some(readsHistory)),
-  );
+const readsHistory = perUnit(({ items }) =>
+  items.some(({ message }) =>
+    invocationsOf(message).some((call) => call.name === HISTORY && call.arguments?.item_id !== undefined),
+  ),
+);
+
+/** Whether the exchange brought back something that had been folded. File text has a rule of its own. */
+export function fetchesAgain(view: View, unit: Unit): boolean {
+  if (!foldedFetches.has(view)) {
+    const folded = view.standIns.flatMap(({ kind, units }) => (kind === "folded" ? units : []));
+    foldedFetches.set(
+      view,
+      Map.groupBy(folded.flatMap((each) => actsOf(each, view.rules)).filter(isLongFetch), callKeyOf),
+    );
+  }
+  const repeats = (act: Act): boolean =>
+    isLongFetch(act) &&
+    !!foldedFetches
+      .get(view)
+      ?.get(callKeyOf(act))
+      ?.some(({ output }) => output?.length === act.output?.length);
+  return readsHistory(unit) || actsOf(unit, view.rules).some(repeats);
 }

@@ -33,7 +33,7 @@ export interface Act {
   /** The entry of the `keep` setting that names this call's tool, or the file of it that matches one. */
   keptAs: string | undefined;
   /** How the act reads in a record, once that has been worked out. */
-  written: { line?: string; target?: string };
+  written: { key?: string; line?: string; target?: string };
 }
 
 type Reading = Omit<Act, "id" | "unit">;
@@ -166,9 +166,25 @@ function usesOf(call: ToolCall, result: ToolResultMessage, script: Script | unde
   return [...done, ...nested.flatMap(printed)];
 }
 
-function readAct(call: ToolCall, result: ToolResultMessage | undefined, surroundings: Surroundings, dialog: boolean): Reading {
+function readAct(
+  call: ToolCall,
+  result: ToolResultMessage | undefined,
+  surroundings: Surroundings,
+  dialog: boolean,
+): Reading {
   const askedUser = dialog && (asksUser(call) || putsQuestion(call));
-  if (!result) return { call, askedUser, written: {}, kind: "run", output: undefined, failed: false, images: 0, files: [], keptAs: undefined };
+  if (!result)
+    return {
+      call,
+      askedUser,
+      written: {},
+      kind: "run",
+      output: undefined,
+      failed: false,
+      images: 0,
+      files: [],
+      keptAs: undefined,
+    };
   const { cwd, readOnly, keep } = surroundings;
   const output = textOf(result);
   const script = scriptOf(call);
@@ -201,6 +217,12 @@ function readActs(unit: Unit, { surroundings, observed }: Rules): Act[] {
 
 export function isKeptFile(path: string, { keep, cwd }: Surroundings): boolean {
   return keep.some((pattern) => matchesPattern(path, resolvePath(pattern, cwd)));
+}
+
+/** The same for two calls of one tool with the same arguments. */
+export function callKeyOf({ call, written }: Act): string {
+  written.key ??= `${call.name} ${JSON.stringify(call.arguments)}`;
+  return written.key;
 }
 
 const cacheOf = perUnit((): { acts?: Act[]; surroundings?: unknown; observed?: unknown } => ({}));

@@ -4,7 +4,7 @@ import { isExchange, type Unit } from "../session/transcript.ts";
 import { fence } from "../text.ts";
 import { distinct, Shelf } from "./pages.ts";
 import { pageText, workParts } from "./work.ts";
-import { choose, logBody, type Part } from "./writer.ts";
+import { choose, logBody, offersOf, type Part } from "./writer.ts";
 
 export { targetOf } from "./lines.ts";
 
@@ -40,7 +40,7 @@ export function writeLogs(
 
   const parts = workParts({ units: exchanges, rules, shelf, detailFrom: 0, newsFrom: Number.POSITIVE_INFINITY });
   const partsOf = (run: readonly Unit[]): Part[] => run.flatMap((unit) => parts.get(unit) ?? []);
-  const chosen = choose(partsOf(exchanges), rules.shown?.roomChars ?? ROOM_CHARS);
+  const chosen = choose(offersOf(partsOf(exchanges)), rules.shown?.roomChars ?? ROOM_CHARS);
 
   const kept = [...shelf.pages].filter(({ act }) => folded.has(act.unit) && rules.shown?.pages.has(act.id));
   for (const pages of Map.groupBy(distinct(kept), (page) => (page.form === "edit" ? page.paths[0] : page)).values()) {

@@ -3,7 +3,7 @@ import { OUR_TOOLS } from "../../events/names.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import type { Unit } from "../session/transcript.ts";
 import { isBlank } from "../text.ts";
-import { type Act, actsOf } from "./acts.ts";
+import { type Act, actsOf, callKeyOf } from "./acts.ts";
 import type { Edit, FileUse } from "./file-uses.ts";
 import { mayBeSame, nameOf } from "./paths.ts";
 
@@ -14,9 +14,9 @@ const REFORMATTED = /^(?:(?:re)?formatted|fix(?:ed|ing)) \S+$|^\S+ \d+ms$/gim;
 
 /** The work so far on the files of one name. It goes by name, since a command may spell the path in any way. */
 interface Activity {
-  readonly name: string;
   usedAt: number;
   changed: boolean;
+  readonly pages: Set<Page>;
 }
 
 /** Text that a log can show in place of the call that brought it. */
@@ -71,7 +71,6 @@ export class Shelf {
   /** Exchanges that hold such text. */
   readonly outdated = new Set<Unit>();
   readonly #activity = new Map<string, Activity>();
-  readonly #byName = new Map<string, Set<Page>>();
   readonly #byCall = new Map<string, Page>();
 
   /** `withheld` is for an exchange that is hidden, removed or summarized: what it changed is unknown from there on. */
@@ -88,14 +87,14 @@ export class Shelf {
   }
 
   pagesOf(path: string): Page[] {
-    return [...(this.#byName.get(nameOf(path)) ?? [])].filter((page) =>
+    return [...(this.#activity.get(nameOf(path))?.pages ?? [])].filter((page) =>
       page.paths.some((each) => mayBeSame(each, path)),
     );
   }
 
   #activityOf(path: string): Activity {
     const name = nameOf(path);
-    const activity = this.#activity.get(name) ?? { name, usedAt: 0, changed: false };
+    const activity = this.#activity.get(name) ?? { usedAt: 0, changed: false, pages: new Set<Page>() };
     this.#activity.set(name, activity);
     return activity;
   }
@@ -111,7 +110,7 @@ export class Shelf {
     // Our own tools' answers give numbers and previews that later rules make false.
     if (OUR_TOOLS.includes(act.call.name)) return;
     if (act.kind === "dialog" || act.files.some((use) => "text" in use || "edits" in use)) return;
-    const key = `${act.call.name} ${JSON.stringify(act.call.arguments)}`;
+    const key = callKeyOf(act);
     const earlier = this.#byCall.get(key);
     if (earlier) this.#forget([earlier]);
     if (act.failed && act.kind !== "run") return;
@@ -187,14 +186,14 @@ export class Shelf {
     const page = { act, form, paths, files, fromLine, text, asOf: act.unit, usedAt: this.steps, doubt: undefined };
     if (isBlank(text)) return page;
     this.pages.add(page);
-    for (const { name } of files) this.#byName.set(name, (this.#byName.get(name) ?? new Set()).add(page));
+    for (const file of files) file.pages.add(page);
     return page;
   }
 
   #forget(pages: readonly Page[]): void {
     for (const page of pages) {
       this.pages.delete(page);
-      for (const path of page.paths) this.#byName.get(nameOf(path))?.delete(page);
+      for (const file of page.files) file.pages.delete(page);
     }
   }
 }

@@ -29,9 +29,8 @@ export function nameOf(path: string): string {
 
 /** Whether two resolved paths may be one file. A session may not say where it ran, and then only the ends compare. */
 export function mayBeSame(one: string, other: string): boolean {
-  const endsIn = (full: string, end: string): boolean =>
-    full.length > end.length && ABSOLUTE.test(full) && full.endsWith(`/${end}`);
-  return one === other || endsIn(one, other) || endsIn(other, one);
+  if (one.length < other.length) return mayBeSame(other, one);
+  return one === other || (one.endsWith(other) && one.at(-other.length - 1) === "/" && ABSOLUTE.test(one));
 }
 
 const GLOB_PARTS: Record<string, string> = { "**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };

@@ -1,4 +1,4 @@
-import { blocksOf, blockText, imagesOf } from "../session/messages.ts";
+import { type Block, blocksOf, blockText, imagesOf } from "../session/messages.ts";
 import type { Unit } from "../session/transcript.ts";
 import { count, fence, formatNumber, sliceText } from "../text.ts";
 
@@ -18,21 +18,14 @@ export function renderQuote(quote: Quote): string {
 /** A message or an exchange in full, less its reasoning. */
 export function quoteUnit({ items }: Pick<Unit, "items">, from: string): Quote {
   const [{ id }] = items;
-  const texts = items.map(({ message }) =>
-    blocksOf(message)
-      .flatMap((block) =>
-        block.type === "thinking" || (block.type === "image" && from === "user") ? [] : blockText(block),
-      )
-      .join("\n"),
-  );
-  const images = items.flatMap((item) => {
-    const amount = imagesOf(item.message).length;
-    return amount > 0 ? `${count(amount, "image")} in history item ${item.id}` : [];
-  });
+  const isQuoted = ({ type }: Block): boolean => type !== "thinking" && (type !== "image" || from !== "user");
+  const images = items
+    .filter(({ message }) => imagesOf(message).length > 0)
+    .map((item) => `${count(imagesOf(item.message).length, "image")} in history item ${item.id}`);
   const attached = images.length > 0 ? ` attached="${images.join(", ")}"` : "";
   return {
     attributes: `from="${from}" id=${JSON.stringify(id)}${attached}`,
-    text: texts.join("\n"),
+    text: items.map(({ message }) => blocksOf(message).filter(isQuoted).map(blockText).join("\n")).join("\n"),
     pointer: `history read ${id}`,
   };
 }

@@ -18,6 +18,7 @@ const STEERS =
 /** A document stays through this many further requests that neither name it nor lead back to it. */
 const REQUESTS_PER_DOCUMENT = 4;
 const NAMING_CHARS = 4000;
+const MAX_REFERENCES = 20;
 const DOCUMENT = /\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)$/i;
 /** Such as SPEC or TODO. */
 const BARE_DOCUMENT = /^[A-Z_]{4,}$/;
@@ -39,7 +40,7 @@ interface Recent {
 }
 
 interface Pointer {
-  /** The latest request that names the file. */
+  /** The latest request that names the file. Only a document stays named after its task. */
   naming: Recent | undefined;
   /** False for most files: no request names them, and their name is not one that instructions go by. */
   mayInstruct: boolean;
@@ -124,7 +125,8 @@ class Pointers {
   static readonly #known = new WeakMap<Branch, { rules: Rules; stamp: string; pointers: Pointers }>();
   readonly requests: Recent[];
   readonly references: string[];
-  /** All that the requests say, in upper case. */
+  /** The requests of the task in hand, and all that they say in upper case. */
+  readonly #current: Recent[];
   readonly #said: string;
   readonly #byPath = new Map<string, Pointer>();
 
@@ -138,22 +140,27 @@ class Pointers {
 
   constructor(branch: Branch, rules: Rules) {
     this.requests = recentRequests(branch, rules);
-    this.#said = this.requests.map(({ text }) => text.toUpperCase()).join("\n");
-    const current = this.requests.filter(({ tasksSince }) => tasksSince === 0);
-    this.references = current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, 20);
+    this.#current = this.requests.filter(({ tasksSince }) => tasksSince === 0);
+    this.#said = this.#current.map(({ text }) => text.toUpperCase()).join("\n");
+    this.references = this.#current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, MAX_REFERENCES);
   }
 
   to(path: string): Pointer {
     let pointer = this.#byPath.get(path);
     if (!pointer) {
-      const mayBeNamed = DOCUMENT.test(path) || this.#said.includes(nameOf(path).toUpperCase());
-      const name = mayBeNamed ? namePattern(path) : undefined;
-      const naming = name && this.requests.find(({ text }) => name.test(text));
+      const among = isDocument(path) ? this.requests : this.#current;
+      const name =
+        among === this.requests || this.#said.includes(nameOf(path).toUpperCase()) ? namePattern(path) : undefined;
+      const naming = name && among.find(({ text }) => name.test(text));
       pointer = { naming, mayInstruct: naming !== undefined || holdsInstructions(path) };
       this.#byPath.set(path, pointer);
     }
     return pointer;
   }
+}
+
+function isDocument(path: string): boolean {
+  return DOCUMENT.test(path) || BARE_DOCUMENT.test(nameOf(path));
 }
 
 /** A file goes by its name in any case. A document also goes by its folder, and by its stem: "the design doc". */
@@ -176,8 +183,7 @@ function namedPages(pointers: Pointers, candidates: readonly Page[], pages: read
     const named = pointers.to(path).naming;
     if (!named) return false;
     // Any other file is what the work is done on, unless it is only ever read.
-    if (!DOCUMENT.test(path) && !BARE_DOCUMENT.test(nameOf(path)))
-      return named.tasksSince === 0 && !edited.has(path) && page.form === "whole";
+    if (!isDocument(path)) return !edited.has(path) && page.form === "whole";
     const usedAt = Math.max(named.position, page.asOf.items[0].position);
     return (requests.find(({ position }) => position <= usedAt)?.tasksSince ?? 0) <= REQUESTS_PER_DOCUMENT;
   };

@@ -72,14 +72,13 @@ function replyQuote({ items: [item] }: Unit): Quote {
 
 /** "B" and "yes, do that" mean nothing without what they answer. */
 function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
-  const quote = replyQuote(reply);
-  if (isOfTask) return [quoteForm("plan", quote)];
-  const asks = /[?？]/.test(quote.text.slice(-QUESTION_CHARS))
+  if (isOfTask) return [quoteForm("plan", replyQuote(reply))];
+  const asks = /[?？]/.test(textOf(reply.items[0].message).slice(-QUESTION_CHARS))
     ? answer.length <= ANSWER_CHARS
     : isFollowUp(answer) && CHOICE.test(answer);
-  return asks
-    ? [{ tier: "words", text: shortenedBy("", "quote", quote)(QUESTION_CHARS), turn: isFollowUp(answer) ? 0 : 1 }]
-    : [];
+  if (!asks) return [];
+  const text = shortenedBy("", "quote", replyQuote(reply))(QUESTION_CHARS);
+  return [{ tier: "words", text, turn: isFollowUp(answer) ? 0 : 1 }];
 }
 
 /** The hidden messages that extensions add to the request at `position`, such as the rules of a mode. */

@@ -55,10 +55,8 @@ export interface Part {
 
 export type Chosen = Map<Part, string>;
 
-interface Offer {
-  part: Part;
-  form: Form;
-}
+/** The forms of each tier, in the order in which they get room. */
+type Offers = Map<Tier, { part: Part; form: Form }[]>;
 
 /** A tier's text may be shortened to no less than this, unless it is essential. */
 const MIN_SHORTENED_CHARS = 300;
@@ -66,14 +64,14 @@ const MIN_SHORTENED_CHARS = 300;
 /** Text that cannot be whole in any case leaves some of the room to what follows it. */
 const SHORTENED_SHARE = 0.7;
 
-function offersOf(parts: readonly Part[]): Map<Tier, Offer[]> {
+export function offersOf(parts: readonly Part[]): Offers {
   const offers = parts.flatMap((part) => part.forms.map((form) => ({ part, form }))).reverse();
   offers.sort((a, b) => (a.form.turn ?? 0) - (b.form.turn ?? 0));
   return Map.groupBy(offers, ({ form }) => form.tier);
 }
 
 /** Each essential, and the opening request, keeps a floor that the ones ahead of it must leave. */
-function floorsOf(offers: Map<Tier, Offer[]>, roomChars: number): Map<Form, number> {
+function floorsOf(offers: Offers, roomChars: number): Map<Form, number> {
   const forms = [...ESSENTIAL, "opening" as const].flatMap((tier) => offers.get(tier) ?? []).map(({ form }) => form);
   const floor = Math.min(roomChars / (2 * forms.length), Math.max(roomChars / 20, 1000));
   return new Map(forms.map((form) => [form, Math.min(form.text.length + 1, floor)]));
@@ -87,9 +85,8 @@ function fit(form: Form, maxChars: number): string | undefined {
   return text && text.length <= maxChars ? text : undefined;
 }
 
-export function choose(parts: readonly Part[], roomChars: number): Chosen {
+export function choose(offers: Offers, roomChars: number): Chosen {
   const chosen: Chosen = new Map();
-  const offers = offersOf(parts);
   const floors = floorsOf(offers, roomChars);
   let reserved = sum([...floors.values()], (floor) => floor);
   let left = roomChars;
@@ -138,9 +135,10 @@ function render(parts: readonly Part[], chosen: Chosen, namesChars: number): str
 /** A record that stands by itself, in at most `maxChars`. */
 export function writeRecord(heading: string, parts: readonly Part[], maxChars: number): string {
   const namesChars = Math.min(2000, maxChars / 20);
+  const offers = offersOf(parts);
   // What the wrappers and the counts take depends on what is chosen, so the room shrinks until all of it fits.
   for (let room = maxChars - heading.length; room > 0; ) {
-    const text = [heading, ...render(parts, choose(parts, room), namesChars)].filter(Boolean).join("\n");
+    const text = [heading, ...render(parts, choose(offers, room), namesChars)].filter(Boolean).join("\n");
     room -= Math.max(text.length - maxChars, maxChars / 100) / 2 + 1;
     if (text.length <= maxChars) return text.toWellFormed();
   }

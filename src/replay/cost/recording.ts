@@ -32,9 +32,12 @@ function stringsIn(value: unknown): string[] {
 
 /** A message's words, and its calls' arguments. */
 export function visibleText(message: AgentMessage): string {
-  if (!searchable.has(message))
-    searchable.set(message, [textOf(message), ...stringsIn(callsOf(message).map((call) => call.arguments))].join("\n"));
-  return searchable.get(message) as string;
+  let text = searchable.get(message);
+  if (text === undefined) {
+    text = [textOf(message), ...stringsIn(callsOf(message).map((call) => call.arguments))].join("\n");
+    searchable.set(message, text);
+  }
+  return text;
 }
 
 /** Whether any of the messages shows this text. The newest are the likeliest. */
