@@ -11,9 +11,9 @@ const ARMS = {
   ledger: ["pi-context-ledger", { managed: true }],
 };
 const TERMS = {
-  usual: { window: 200_000 },
-  large: { window: 1_000_000 },
-  automatic: { window: 200_000, cache: "automatic" },
+  usual: { capacity: 200_000 },
+  large: { capacity: 1_000_000 },
+  automatic: { capacity: 200_000, cache: "automatic" },
 };
 
 const markdown = ([header, ...rows]) =>

@@ -81,7 +81,7 @@ function isOurs(entry: SessionEntry): boolean {
 
 function measured(entries: SessionEntry[], window: number): Omit<Point, "name" | "recording" | "ordinal"> {
   const turns = turnsOf(entries);
-  const ours = contextOf(requestAfter(turns, { managed: true, window }));
+  const ours = contextOf(requestAfter(turns, { managed: true, capacity: window }));
   const text = ours.text.replace(FILLER_SUMMARY, "[missing]");
   return {
     transcript: render(turns.flatMap(({ inputs, reply, results }) => [...inputs, reply, ...results])),

@@ -30,6 +30,10 @@ const LATELY_EXCHANGES = 30;
 const WORKING_SET_TOKENS = 40_000;
 /** A run may end at any time, so a fold must repay its cost within this many requests. */
 const HORIZON_REQUESTS = 16;
+/** A run is expected to go on for this share of its length so far. */
+const RUN_LEFT_SHARE = 0.5;
+/** After a reset, nothing folds for this many exchanges unless the context is full. */
+const AFTER_RESET_EXCHANGES = 10;
 /** Folds stay rare even when they cost nothing: none takes less than this share of a small context. */
 const LEAST_GAIN = 0.1;
 /** A fold under pressure that frees less than this share would be needed again at once. */
@@ -45,7 +49,7 @@ const MID_RUN_CAUTION = 2;
 
 type Fold = EventOf<"folded">;
 
-/** Exchanges that could fold, from the first to be let go to the last. */
+/** Exchanges that could fold, in the order in which they do. */
 interface Tiers {
   stale: Unit[];
   recent: Unit[];
@@ -116,7 +120,6 @@ function sortIntoTiers(ledger: Ledger, exchanges: readonly Unit[], budgetTokens:
   return tiers;
 }
 
-/** The fold of these exchanges. */
 function foldOf(ledger: Ledger, units: readonly Unit[], rooms: Rooms, budgetTokens: number): Fold {
   const folding = new Set(units);
   const isFolded = (unit: Unit): boolean => folding.has(unit) || ledger.view.fates.get(unit)?.kind === "folded";
@@ -125,7 +128,7 @@ function foldOf(ledger: Ledger, units: readonly Unit[], rooms: Rooms, budgetToke
   return withSize(ledger, { ...foldEvent(ledger, "auto", "pressure", units), shown });
 }
 
-/** Lets go of more only while the context would stay near its limit, and then enough for a long respite. */
+/** Folds the stale exchanges. If the context would still be near its limit, recent ones go too, and then wanted ones. */
 function underPressure(ledger: Ledger, facts: Facts, usage: Usage, tiers: Tiers, rooms: Rooms): Fold {
   const { threshold, budget } = facts.limits;
   const line = pressureLine(facts.limits);
@@ -144,7 +147,7 @@ function underPressure(ledger: Ledger, facts: Facts, usage: Usage, tiers: Tiers,
   return after(last) <= threshold ? last : plan([...older, ...tiers.wanted], { instructionTokens: 0, textTokens: 0 });
 }
 
-/** A model that loses its reasoning at an edit misses it least between two runs, so its folds are moved there. */
+/** Some models lose their earlier reasoning at a fold. That hurts least between two runs, so their folds move there. */
 function cautionOf(ledger: Ledger, { losesReasoning }: Facts): number {
   if (!losesReasoning) return 1;
   return lastReply(ledger)?.unit?.calls.length ? MID_RUN_CAUTION : 1 / MID_RUN_CAUTION;
@@ -166,20 +169,19 @@ function reasonToFold(
   const { systemTokens, units } = ledger.view.transcript;
   const uncachedTokens = (units.at(-1)?.tokens ?? 0) + (facts.arrivingTokens ?? 0);
   const rewrite = (usage.tokens - gain - (systemTokens + uncachedTokens) * usage.ratio) * (uncached - cached);
-  // A run is expected to last half as long again. And a fold earns only until the next, which is about as far off as
-  // the last: that keeps folds apart when the context grows fast.
+  // A fold saves only until the run ends or the next fold comes, and that one is about as far off as the last.
   const lastFoldAt = ledger.branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
   const requestsSince = exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
-  const requestsToCome = Math.min(exchanges.length / 2, requestsSince, HORIZON_REQUESTS);
+  const requestsToCome = Math.min(exchanges.length * RUN_LEFT_SHARE, requestsSince, HORIZON_REQUESTS);
   return gain * cached * requestsToCome > rewrite * cautionOf(ledger, facts) ? "saving" : undefined;
 }
 
 /** Folding straight after a reset would undo it before the model had read a word. */
 function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
-  return (view.rules.resetAt ?? -1) > (exchanges.at(-2 * RECENT_EXCHANGES)?.items[0].position ?? -1);
+  return (view.rules.resetAt ?? -1) > (exchanges.at(-AFTER_RESET_EXCHANGES)?.items[0].position ?? -1);
 }
 
-/** The gain of a fold, less the lines that it adds to the logs. */
+/** The tokens that a fold would free, if its lines in the logs cost nothing. */
 function estimatedGain(ledger: Ledger, units: readonly Unit[], rooms: Rooms): number {
   const { view } = ledger;
   const folding = new Set(units);

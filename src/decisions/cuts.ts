@@ -1,7 +1,7 @@
 import { NEW_CONTEXT } from "../events/names.ts";
 import type { EventOf } from "../events/schema.ts";
 import { briefChars, writeBrief, writeCarried } from "../projections/record/brief.ts";
-import { roomForTask } from "../projections/record/cut.ts";
+import { roomForTask } from "../projections/record/cut-text.ts";
 import { quoteUnit, renderQuote } from "../projections/record/quotes.ts";
 import { requestsOf } from "../projections/record/requests.ts";
 import { injectedWith, lapsedLine } from "../projections/record/said.ts";
@@ -17,6 +17,8 @@ import type { Limits, Policy } from "./facts.ts";
 const TAIL_SHARE = 0.1;
 /** A brief grows to hold a request of up to this share of the budget. Past it, a new window would be full at once. */
 const WHOLE_REQUEST_SHARE = 0.6;
+/** What follows Pi's summary takes only part of the room left, so that it cannot set off the next summary. */
+const CARRIED_SHARE = { ofRoom: 0.5, leastOfBrief: 0.25 };
 
 /** A compaction that needs no model. */
 export interface PlannedCut<Event = EventOf<"rolled_over" | "sealed" | "anchored">> {
@@ -59,7 +61,7 @@ export function recentTail(ledger: Ledger, limits: Limits): number {
   return from;
 }
 
-/** A note is recent enough to stand in for the window if nothing that it could have missed is being dropped unwarned. */
+/** Whether this window's checkpoint was saved within the kept tail, or after the agent was reminded to save one. */
 export function hasRecentNote(ledger: Ledger, keptFrom: number): boolean {
   const savedAt = checkpointOf(ledger)?.savedAt ?? -1;
   if (savedAt < ledger.window.position) return false;
@@ -92,7 +94,7 @@ export function planRollover(
   return { event, text, firstKeptId: ledger.branch.entries[keptFrom]?.id ?? null };
 }
 
-/** Hands a cut that only the projection knows of over to Pi. With Pi's summaries chosen, a brief is left to the next. */
+/** Turns a cut that only our projection applies into a compaction of Pi's. With `normalCompaction`, only a seal. */
 export function planAnchor({ view, branch }: Ledger, { normalCompaction }: Policy): PlannedCut | undefined {
   const { cut, units } = view.transcript;
   if (!cut || cut.native || view.fates.has(units[0] as Unit) || (normalCompaction && cut.kind !== "seal"))
@@ -116,13 +118,17 @@ export function planLapse({ view, branch }: Ledger): EventOf<"sealed"> | undefin
   return { type: "sealed", by: "auto", text, keptFrom: branch.idAt(cut.keptFrom) };
 }
 
-/** After one of Pi's summaries. It takes at most half of the room left, so that it cannot set off the next one. */
+/** The user's exact words and the checkpoint, to follow one of Pi's summaries. */
 export function planCarried(ledger: Ledger, limits: Limits, ratio: number): EventOf<"carried"> | undefined {
   const { cut, items, carried } = ledger.view.transcript;
   if (cut?.kind !== "summary" || carried || !items[0]) return undefined;
-  const roomChars = ((limits.threshold / ratio - measure(ledger).tokens) / 2) * CHARS_PER_TOKEN;
+  const roomChars = (limits.threshold / ratio - measure(ledger).tokens) * CARRIED_SHARE.ofRoom * CHARS_PER_TOKEN;
   const usual = briefChars(limits.budget, ratio);
   const bound = roomForTask(ledger, cut.keptFrom, usual, (limits.budget * WHOLE_REQUEST_SHARE) / ratio);
-  const text = writeCarried(ledger, cut.keptFrom, Math.floor(Math.min(bound, Math.max(roomChars, usual / 4))));
+  const text = writeCarried(
+    ledger,
+    cut.keptFrom,
+    Math.floor(Math.min(bound, Math.max(roomChars, usual * CARRIED_SHARE.leastOfBrief))),
+  );
   return text === undefined ? undefined : { type: "carried", by: "auto", compactionId: items[0].id, text };
 }

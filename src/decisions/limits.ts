@@ -1,12 +1,13 @@
 import { SAFETY_TOKENS } from "../projections/request/answer-room.ts";
 import { bindsThinking } from "../projections/request/thinking.ts";
+import { PI_COMPACTION, thresholdOf } from "../projections/session/pi-compaction.ts";
 import type { Prices } from "../projections/session/usage.ts";
 import type { Facts, Limits } from "./facts.ts";
 
-/** Pi's defaults. */
-const CONTEXT_WINDOW = 128_000;
-const RESERVE_TOKENS = 16_384;
-const KEEP_RECENT_TOKENS = 20_000;
+/** Pi's default. */
+const CAPACITY = 128_000;
+/** On a very small model the margins would leave nothing, so a request may always take this share of the capacity. */
+const LEAST_CEILING_SHARE = 0.5;
 /** An answer gets an eighth of the capacity, within these bounds. */
 const ANSWER_TOKENS = { share: 1 / 8, least: 1024, most: 8192 };
 /** For a model that does not say: guessing cold too early would throw away a live cache. */
@@ -45,7 +46,7 @@ export type CompactionSettings = TokenSettings & { enabled?: boolean; modelOverr
 
 export function answerTokensOf(model: ModelFacts | undefined): number {
   const { share, least, most } = ANSWER_TOKENS;
-  const room = Math.min(most, Math.max(least, (model?.contextWindow || CONTEXT_WINDOW) * share));
+  const room = Math.min(most, Math.max(least, (model?.contextWindow || CAPACITY) * share));
   return Math.min(room, model?.maxTokens || room);
 }
 
@@ -54,17 +55,16 @@ export function limitsOf(
   compaction: CompactionSettings | undefined,
   contextBudget: number,
 ): Limits {
-  const capacity = model?.contextWindow || CONTEXT_WINDOW;
-  const { reserveTokens = RESERVE_TOKENS, keepRecentTokens = KEEP_RECENT_TOKENS } = {
+  const capacity = model?.contextWindow || CAPACITY;
+  const { reserveTokens = PI_COMPACTION.reserveTokens, keepRecentTokens = PI_COMPACTION.keptTokens } = {
     ...compaction,
     ...compaction?.modelOverrides?.[`${model?.provider}/${model?.id}`],
   };
   return {
     capacity,
     budget: Math.min(capacity, contextBudget || capacity),
-    ceiling: Math.max(capacity / 2, capacity - SAFETY_TOKENS - answerTokensOf(model)),
-    // Whatever the reserve, Pi finds nothing to compact in less than the tail that it keeps.
-    threshold: Math.max(capacity - reserveTokens, Math.min(capacity, keepRecentTokens)),
+    ceiling: Math.max(capacity * LEAST_CEILING_SHARE, capacity - SAFETY_TOKENS - answerTokensOf(model)),
+    threshold: thresholdOf(capacity, reserveTokens, keepRecentTokens),
     compacts: compaction?.enabled !== false,
     keepRecent: keepRecentTokens,
     bytes: model?.inputLimits?.maxRequestBytes,

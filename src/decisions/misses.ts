@@ -12,8 +12,10 @@ const HELD = "[Context manager] Nothing was written";
 /** As much as Pi's own `read` returns. */
 const MAX_FILE_CHARS = 50_000;
 const MAX_EXCERPT_CHARS = 8000;
+/** Longer lines before the match would push it out of the excerpt. */
+const MAX_LEAD_CHARS = 4000;
 const MAX_EXCERPTS = 3;
-const CONTEXT_LINES = 15;
+const SURROUNDING_LINES = 15;
 
 /** A file as it is on disk. */
 export interface DiskFile {
@@ -133,9 +135,9 @@ export function textForRetry(ledger: Ledger, file: DiskFile, edits: readonly Edi
   const excerpts = aims
     .sort((a, b) => a.line - b.line)
     .flatMap(({ line, length }) => {
-      const lead = lines.slice(Math.max(0, line - CONTEXT_LINES), line).join("").length < MAX_EXCERPT_CHARS / 2;
-      const from = Math.max(shownTo, line - (lead ? CONTEXT_LINES : 0));
-      shownTo = Math.max(shownTo, Math.min(lines.length, line + length + CONTEXT_LINES));
+      const lead = lines.slice(Math.max(0, line - SURROUNDING_LINES), line).join("").length < MAX_LEAD_CHARS;
+      const from = Math.max(shownTo, line - (lead ? SURROUNDING_LINES : 0));
+      shownTo = Math.max(shownTo, Math.min(lines.length, line + length + SURROUNDING_LINES));
       const excerpt = clip(lines.slice(from, shownTo).join("\n"), MAX_EXCERPT_CHARS);
       return from < shownTo ? fence("file", `lines="${from + 1}-${shownTo}"`, excerpt) : [];
     });

@@ -17,8 +17,8 @@ export interface Announcement {
   text?: string;
 }
 
-/** `taskBoundaryReminder` is for windows so large that the other reminders come too late to matter. */
-const LARGE_WINDOW = 272_000;
+/** `taskBoundaryReminder` is for models so large that the other reminders come too late to matter. */
+const LARGE_CAPACITY = 272_000;
 
 export function decideNotice(
   ledger: Ledger,
@@ -84,7 +84,7 @@ export function decideReminder(
   const reached = (["urgent", "reminder"] as const).find((kind) => tokens >= levels[kind]) ?? "none";
   const pastTaskBoundary =
     turn.cleanToolResults &&
-    limits.capacity > LARGE_WINDOW &&
+    limits.capacity > LARGE_CAPACITY &&
     turn.taskBoundaryTokens > 0 &&
     tokens >= turn.taskBoundaryTokens;
   const notesFresh = notesAreFresh(ledger);

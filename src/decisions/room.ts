@@ -15,7 +15,7 @@ const HOST_FULL_SHARE = 0.7;
 /** What Pi's summary is expected to add to the tail that it keeps. */
 const SUMMARY_TOKENS = 1000;
 /** Neither a large system prompt nor a refusal squeezes the conversation below this: the task would not survive it. */
-const LEAST_CONVERSATION_TOKENS = 4000;
+const LEAST_CONVERSATION = { tokens: 4000, shareOfRoom: 0.5 };
 
 /** Nothing leaves unasked unless the model can read it again. */
 export function managesRoom({ can, historyAvailable }: BoundaryFacts, policy: Policy): boolean {
@@ -63,7 +63,8 @@ export function* sealInsteadOfSummary(ledger: Ledger, facts: BoundaryFacts, poli
 
 /** Pi compacts only when it holds something before the tail that it keeps. */
 export function piWouldCompact({ view: { transcript } }: Ledger, { compacts, keepRecent }: Limits): boolean {
-  return compacts && sum(transcript.units.slice(transcript.cut ? 2 : 1), (unit) => unit.tokens) >= keepRecent;
+  const [, ...afterOldest] = transcript.units.slice(transcript.cut ? 1 : 0);
+  return compacts && sum(afterOldest, (unit) => unit.tokens) >= keepRecent;
 }
 
 /** Both what Pi's summariser would read and what it would leave are within the ceiling. */
@@ -80,10 +81,11 @@ export function* makeRoom(ledger: Ledger, facts: BoundaryFacts, policy: Policy, 
   const { tokens, ratio } = measure(ledger);
   const fixed = ledger.view.transcript.systemTokens * ratio;
   const ceiling = Math.min(facts.limits.ceiling, afterRefusal ?? Infinity);
-  const most = Math.max(ceiling, fixed + Math.min(LEAST_CONVERSATION_TOKENS, (facts.limits.capacity - fixed) / 2));
+  const least = Math.min(LEAST_CONVERSATION.tokens, (facts.limits.capacity - fixed) * LEAST_CONVERSATION.shareOfRoom);
+  const most = Math.max(ceiling, fixed + least);
   if (tokens <= most) return;
 
-  // A cut leaves no report to measure by, so the ratio from before it serves throughout.
+  // After a cut the provider's last count no longer applies, so the token ratio from before it serves throughout.
   const excess = (): number => managedTokens(ledger.view) - most / ratio;
   const tight = within({ ...facts, limits: { ...facts.limits, ceiling: most } }, most - fixed);
   yield* fold(ledger, tight, policy, true);

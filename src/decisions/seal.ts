@@ -1,5 +1,5 @@
 import type { EventOf } from "../events/schema.ts";
-import { roomForTask } from "../projections/record/cut.ts";
+import { roomForTask } from "../projections/record/cut-text.ts";
 import { writeSeal } from "../projections/record/seal.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import type { Unit } from "../projections/session/transcript.ts";

@@ -18,6 +18,8 @@ import { sum, tokensOfText } from "../projections/text.ts";
 const LIFE: Record<Page["form"], number> = { whole: 1300, part: 600, output: 1200, edit: 4000 };
 /** A file that has been changed is likelier to be changed again. */
 const CHANGED_FACTOR = 2;
+/** Work on one part of a file takes this share off the age of its other parts. */
+const RENEWAL_SHARE = 0.5;
 /** Fetching a short answer twice says nothing about whether it is needed. */
 const MIN_REFETCH_CHARS = 1000;
 /** What a page's title and fence take. */
@@ -62,8 +64,7 @@ function wearOf(shelf: Shelf, page: Page): number {
     fileUsedAt = Math.max(fileUsedAt, file.usedAt);
     if (file.changed) life = LIFE[form] * CHANGED_FACTOR;
   }
-  // Work on one part of a file says something, but not everything, about its other parts.
-  const age = shelf.steps - (usedAt + fileUsedAt) / 2;
+  const age = shelf.steps - usedAt - (fileUsedAt - usedAt) * RENEWAL_SHARE;
   return (age * Math.sqrt(tokensOfPage(page))) / life;
 }
 

@@ -43,7 +43,7 @@ function diskFile(call: Invocation, { cwd }: ExtensionContext): DiskFile | undef
   return path && text ? { path, cwd, text } : undefined;
 }
 
-/** Records a fact only when a record depends on it, so most sessions get few such events or none. */
+/** Appends an `observed` event only when a log, a seal or a brief will need it, so most sessions get few or none. */
 export class ToolWatch {
   readonly #pi: ExtensionAPI;
   readonly #journal: Journal;

@@ -62,7 +62,7 @@ test("on generated runs with a large paste, the estimate folds, seals and summar
     };
     // The real system prompt names this machine's paths, so its size is taken from the run.
     const fixedTokens = pi.requests[0].tokens - prompts[0].prompt;
-    const estimate = simulate(turnsOf(pi.branch), { managed: true, window: WINDOW, fixedTokens });
+    const estimate = simulate(turnsOf(pi.branch), { managed: true, capacity: WINDOW, fixedTokens });
     const gap = Math.max(...Object.keys(real).map((count) => Math.abs(estimate[count] - real[count])));
     expect(gap, JSON.stringify(prompts)).toBeLessThanOrEqual(1);
     tipped += gap;

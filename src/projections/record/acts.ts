@@ -62,6 +62,15 @@ const INSTRUCTION_FILE =
 
 const MAX_UNASKED_ANSWER_CHARS = 20_000;
 const MAX_ERROR_CHARS = 1000;
+/** A result says what it is within this much. */
+const OPENING_CHARS = 300;
+const ANSWER_OPENING_CHARS = 120;
+/** Text is a list when more than this share of its lines are items. */
+const LIST_SHARE = 0.5;
+
+function tellsOfAnswer(output: string): boolean {
+  return USER_RESPONDED.test(output.slice(0, ANSWER_OPENING_CHARS));
+}
 
 export function holdsInstructions(path: string): boolean {
   return INSTRUCTION_FILE.test(nameOf(path));
@@ -88,7 +97,7 @@ function holdsList(call: Invocation, output: string): boolean {
   // A subagent is a "task" too, and its report may well be in bullets.
   const item = /\btodos?\b/.test(nameWords(call)) ? LIST_ITEM : CHECKBOX;
   const isChecklist = (text: unknown): boolean =>
-    typeof text === "string" && (text.match(item)?.length ?? 0) > Math.max(1, text.split("\n").length / 2);
+    typeof text === "string" && (text.match(item)?.length ?? 0) > Math.max(1, text.split("\n").length * LIST_SHARE);
   const given = Object.entries(call.arguments ?? {});
   const keepsTasks = /\b(?:todos?|tasks?|plan|checklist)\b/.test(nameWords(call));
   return given.some(isList) || (keepsTasks && [output, ...given.map(([, value]) => value)].some(isChecklist));
@@ -97,7 +106,7 @@ function holdsList(call: Invocation, output: string): boolean {
 function kindOfCommand(call: Invocation, script: Script, output: string): Kind {
   const flags = Object.keys(call.arguments ?? {}).filter((key) => call.arguments?.[key] === true);
   const words = nameWords({ name: [call.name, ...flags].join(" ") });
-  const startsJob = BACKGROUND.test(words) || (!script.onlyReads && STILL_RUNNING.test(output.slice(0, 300)));
+  const startsJob = BACKGROUND.test(words) || (!script.onlyReads && STILL_RUNNING.test(output.slice(0, OPENING_CHARS)));
   if (startsJob || script.reachesOut || SENDING_SCRIPT.test(commandOf(call) ?? "") || !SHELL_NAME.test(words))
     return "happened";
   return script.onlyReads ? "look" : "run";
@@ -116,7 +125,7 @@ function knownKind(call: Invocation, output: string, script = scriptOf(call)): K
   if (filesOf(call, "", { files: [], onlyReads: true, reachesOut: false }).some(({ how }) => how !== "searched"))
     return "file";
   if (script) return kindOfCommand(call, script, output);
-  if (typeof skill === "string" || loadsSkill(nameWords(call), output.slice(0, 300))) return "skill";
+  if (typeof skill === "string" || loadsSkill(nameWords(call), output.slice(0, OPENING_CHARS))) return "skill";
   const seeks = (pathOf(call) ?? pattern ?? query ?? url) !== undefined && method === "GET";
   const reads = READING_NAME.test(nameWords(call)) && !WORKER_NAME.test(nameWords(call));
   return call.name === "ls" || (seeks && reads) ? "look" : undefined;
@@ -125,7 +134,7 @@ function knownKind(call: Invocation, output: string, script = scriptOf(call)): K
 /** Around a tool that we know, a dialog mostly asks for permission, and only a refusal leaves the user's words. */
 function isAnswer(call: ToolCall, result: ToolResultMessage, { dialog }: Seen): boolean {
   const output = textOf(result);
-  const saysSo = USER_RESPONDED.test(output.slice(0, 120));
+  const saysSo = tellsOfAnswer(output);
   if (result.isError) return (dialog || saysSo) && !/^Command (?:exited|timed)/m.test(output);
   if (dialog) return saysSo || putsQuestion(call);
   // Some tools report a refusal as an ordinary result. One that takes a file's new text prints nothing of its own.
@@ -135,7 +144,7 @@ function isAnswer(call: ToolCall, result: ToolResultMessage, { dialog }: Seen): 
 function kindOf(call: ToolCall, result: ToolResultMessage, script: Script | undefined, seen: Seen): Kind {
   const output = textOf(result);
   const known = knownKind(call, output, script);
-  const responded = seen.dialog || USER_RESPONDED.test(output.slice(0, 120));
+  const responded = seen.dialog || tellsOfAnswer(output);
   if (known) return isAnswer(call, result, seen) ? "dialog" : known;
   // A dialog may also have been a permission that was granted, and the output of what then ran can be of any size.
   if (asksUser(call) || ((responded || putsQuestion(call)) && output.length <= MAX_UNASKED_ANSWER_CHARS))

@@ -2,9 +2,11 @@ import type { EventOf } from "../../events/schema.ts";
 import { checkpointOf } from "../session/checkpoint.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { CHARS_PER_TOKEN } from "../text.ts";
-import { listPart, writeSpan } from "./cut.ts";
+import { listPart, writeCutText } from "./cut-text.ts";
 import { spanParts } from "./span.ts";
 
+/** A brief takes this share of the budget, up to a size. */
+const BRIEF_SHARE = 0.1;
 const MAX_BRIEF_TOKENS = 20_000;
 
 /** Escapes on the wire, and the words that Pi puts around a compaction. */
@@ -19,10 +21,9 @@ const NEXT_STEP = {
   idle: "The user's next message follows.",
 };
 
-/** A tenth of the window, less those margins. */
-export function briefChars(windowTokens: number, ratio: number): number {
+export function briefChars(budgetTokens: number, ratio: number): number {
   return (
-    Math.floor((Math.min(MAX_BRIEF_TOKENS, windowTokens / 10) * CHARS_PER_TOKEN * UNESCAPED_SHARE) / ratio) -
+    Math.floor((Math.min(MAX_BRIEF_TOKENS, budgetTokens * BRIEF_SHARE) * CHARS_PER_TOKEN * UNESCAPED_SHARE) / ratio) -
     WRAPPER_CHARS
   );
 }
@@ -47,12 +48,12 @@ export function writeBrief(ledger: Ledger, rollover: Rollover, keptFrom: number,
     ...listPart("Other notes", otherNotes),
     ...listPart("Previous window", [rollover.previousWindowId]),
   ];
-  return writeSpan(ledger, heading, [...parts, ...closings], maxChars);
+  return writeCutText(ledger, heading, [...parts, ...closings], maxChars);
 }
 
-/** Pi's summaries paraphrase, so what cannot be had again follows one. Undefined when there is no such thing. */
+/** The user's exact words and the checkpoint, to follow Pi's summary. Undefined when there are none. */
 export function writeCarried(ledger: Ledger, keptFrom: number, maxChars: number): string | undefined {
   const heading = "[Context manager] The summary above paraphrases. These are the exact words from before it.";
   const parts = spanParts(ledger, { keptFrom, detailFrom: keptFrom, afterSummary: true });
-  return parts.length > 0 ? writeSpan(ledger, heading, parts, maxChars) : undefined;
+  return parts.length > 0 ? writeCutText(ledger, heading, parts, maxChars) : undefined;
 }

@@ -17,6 +17,8 @@ const SETTING = /^(?:--?[a-z]|(?:\$env:)?[A-Z_]+=)/i;
 const FILE = /[\p{L}\d]\.[a-z]\w{0,5}(?:$|:)/u;
 /** Shorter flags, as in `rm -rf` or `sed -i`, say more than the room that they would free. */
 const MIN_DROPPED_CHARS = 5;
+/** Of a label that loses its middle, this share is the start. */
+const START_SHARE = 0.45;
 
 /** Ever shorter forms of a command. Each gives up less than the one after it. */
 const SHORTENINGS: ((command: string, maxChars: number) => string)[] = [
@@ -77,7 +79,7 @@ export function commandLabel(command: string, maxChars: number): string {
   for (const shorten of SHORTENINGS) if (label.length > maxChars) label = shorten(label, maxChars);
   if (label.length <= maxChars || maxChars < 3) return clip(label, maxChars);
   // The program stands at the start, and the file or the test that it runs usually at the end.
-  const startChars = Math.floor(maxChars * 0.45);
+  const startChars = Math.floor(maxChars * START_SHARE);
   const endChars = maxChars - startChars - 1;
   const subjectAt = subjectEnd(label);
   if (subjectAt > startChars && subjectAt < label.length - endChars / 2) {

@@ -15,6 +15,7 @@ const ACT_CHARS = 200;
 const SHORT_OUTPUT_CHARS = 40;
 /** Past this, the line cannot show the arguments, so it also names the entry that holds them. */
 const LONG_INPUT_CHARS = 2000;
+const MIN_PLAN_CHARS = 500;
 
 /** Arguments as plain words, with no escapes. */
 function describe(value: unknown): string {
@@ -48,7 +49,7 @@ function excerpt(text: string, maxChars: number): string {
   return oneLine(bothEnds(text.trim(), maxChars, " … "), maxChars);
 }
 
-/** Whether `head` may have cut the output short, and with it the failures that came later. */
+/** Whether `head` may have dropped the end of the output, and with it the failures that came later. */
 function lacksEnd(command: string, output: string): boolean {
   const head = /\| *head(?: +(?:-n *|-)(\d+))?\s*$/.exec(command.slice(-TARGET_CHARS));
   return head !== null && output.trimEnd().split("\n").length >= Number(head[1] ?? 10);
@@ -124,7 +125,7 @@ export function outgrowsLine({ call, output = "" }: Act): boolean {
 export function dialogOf(act: Act, maxQuestion: number): string {
   const { call, output = "", unit } = act;
   const repeated = Object.values(call.arguments ?? {}).filter(
-    (value) => typeof value === "string" && value.length > 500,
+    (value) => typeof value === "string" && value.length > MIN_PLAN_CHARS,
   );
   const answer = repeated.reduce<string>((text, value) => text.replace(`${value}`.trim(), "[as above]"), output);
   const gap = `\n[… all of it: history read ${unit.items[0].id} …]\n`;

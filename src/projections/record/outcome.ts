@@ -7,6 +7,9 @@ export interface Outcome {
 }
 
 const DETAIL_CHARS = 240;
+const TEST_NAME_CHARS = 144;
+/** With more words than this that no tally uses, a line of counts is a sentence. */
+const MAX_OTHER_WORDS = 3;
 /** A line tells its kind at its start, and minified output has lines of megabytes. */
 const LINE_CHARS = 400;
 /** How far below the name of a failing test its reason is looked for. */
@@ -144,7 +147,8 @@ function tallyKind(text: string): Kind | undefined {
       .replace(TALLY_WORDS, "")
       .match(/\p{L}[^\s,]*/gu) ?? [];
   // A sentence may mention one count, and so may a line of YAML.
-  if (counts.length === 1 ? otherWords.length > 0 || counts[0]?.labelled : otherWords.length > 3) return undefined;
+  if (counts.length === 1 ? otherWords.length > 0 || counts[0]?.labelled : otherWords.length > MAX_OTHER_WORDS)
+    return undefined;
   if (counts.some(({ good, amount }) => !good && amount > 0)) return "failure";
   const ranNothing = /^\W*(?:0 (?:example|test|run|spec)|Tests run: 0|fail 0)/.test(line);
   return ranNothing || counts.some(({ good, amount }) => good && amount === 0) ? undefined : "pass";
@@ -198,7 +202,7 @@ function causeOf(lines: readonly Line[], isProgram: boolean): string {
   const explains = ({ kind }: Line): boolean => kind === "reason" || kind === "exception" || kind === "diagnostic";
   const test = [first("test"), first("diagnostic") < 0 ? first("mark") : -1].find((index) => index >= 0);
   if (test !== undefined) {
-    const name = oneLine(lines[test]?.text ?? "", DETAIL_CHARS * 0.6);
+    const name = oneLine(lines[test]?.text ?? "", TEST_NAME_CHARS);
     const below = lines.slice(test + 1, test + REASON_LINES).findIndex(explains);
     const index = below >= 0 ? test + 1 + below : lines.slice(0, test).findLastIndex(explains);
     // pytest's summary line gives the reason itself.
@@ -250,7 +254,7 @@ export function outcomeOf(output: string, isError: boolean): Outcome {
       detail: oneLine([status, causeOf(lines, status !== undefined)].filter(Boolean).join(": "), DETAIL_CHARS),
     };
   }
-  // A cross after the last tally belongs to a run whose own tally was cut off.
+  // A cross after the last tally belongs to a run whose own tally is missing.
   const unsettles = ({ kind, text }: Line, index: number): boolean =>
     kind === "doubt" || (index > lastPass && (kind === "mark" || kind === "start" || HINTS_AT_FAILURE.test(text)));
   if (lastPass < 0 || lines.some(unsettles)) return { verdict: "unknown", detail: "" };

@@ -54,7 +54,7 @@ function overlapOf(first: string, second: string): number {
   return at > 0 && second.startsWith(first.slice(at)) ? first.length - at : 0;
 }
 
-/** Cuts from a part the lines that a later read repeats. */
+/** Takes from a part the lines that a later read repeats. */
 function withoutOverlap(page: Page, later: string): void {
   const [start, end] = [overlapOf(later, page.text), overlapOf(page.text, later)];
   page.fromLine &&= page.fromLine + page.text.slice(0, start).split("\n").length - 1;

@@ -2,6 +2,12 @@ import { type Block, blocksOf, blockText, imagesOf } from "../session/messages.t
 import type { Unit } from "../session/transcript.ts";
 import { count, fence, formatNumber, sliceText } from "../text.ts";
 
+/** Of a shortened text, this share is its start, and the rest its end. */
+const HEAD_SHARE = 0.4;
+/** The words around a list of ids, and how many ids tell how long one is. */
+const WORDING_CHARS = 50;
+const SAMPLED_IDS = 200;
+
 /** Text from the session, to be repeated inside a brief or a seal. */
 export interface Quote {
   /** Shown in the tag: whose words these are, and where they are kept. */
@@ -34,7 +40,7 @@ export function quoteUnit({ items }: Pick<Unit, "items">, from: string): Quote {
 export function bothEnds(text: string, maxChars: number, gap: string): string {
   if (text.length <= Math.max(maxChars, gap.length)) return text;
   const kept = Math.max(0, maxChars - gap.length - 1);
-  const head = Math.ceil(kept * 0.4);
+  const head = Math.ceil(kept * HEAD_SHARE);
   return sliceText(text, 0, head) + gap + sliceText(text, text.length - (kept - head));
 }
 
@@ -54,7 +60,9 @@ export function shortenedBy(
 /** Names what did not fit. `ids` is oldest first, and the newest are kept. */
 export function nameOmitted(label: string, ids: readonly string[], maxChars: number): string {
   if (ids.length === 0) return "";
-  const room = Math.floor((maxChars - label.length - 50) / (Math.max(...ids.slice(-200).map((id) => id.length)) + 1));
+  const room = Math.floor(
+    (maxChars - label.length - WORDING_CHARS) / (Math.max(...ids.slice(-SAMPLED_IDS).map((id) => id.length)) + 1),
+  );
   const named = room > 0 ? ids.slice(-room) : [];
   const rest = ids.length > named.length ? [`(${formatNumber(ids.length - named.length)} more: history list)`] : [];
   return [`${label}, by history id:`, ...named, ...rest].join(" ");

@@ -19,6 +19,9 @@ const STEERS =
 const REQUESTS_PER_DOCUMENT = 4;
 const NAMING_CHARS = 4000;
 const MAX_REFERENCES = 20;
+const RECENT_REQUESTS = 50;
+/** A call with longer arguments mentions a reference, and does not fetch it. */
+const MAX_FETCH_CHARS = 300;
 const DOCUMENT = /\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)$/i;
 /** Such as SPEC or TODO. */
 const BARE_DOCUMENT = /^[A-Z_]{4,}$/;
@@ -109,7 +112,7 @@ export function continuesTask(text: string): boolean {
 function recentRequests(branch: Branch, { marks }: Rules): Recent[] {
   const recent: Recent[] = [];
   let tasksSince = 0;
-  for (const { position, from } of requestsOf(branch).slice(-50).reverse()) {
+  for (const { position, from } of requestsOf(branch).slice(-RECENT_REQUESTS).reverse()) {
     const message = branch.messageAt(position);
     if (!message || marks.has(branch.idAt(position))) continue;
     // Files that a long paste merely mentions are not what the user points to.
@@ -189,7 +192,9 @@ function namedPages(pointers: Pointers, candidates: readonly Page[], pages: read
   };
   const isReferred = ({ act }: Page): boolean => {
     const asked = references.length > 0 && act.kind !== "file" ? JSON.stringify(act.call.arguments ?? {}) : "";
-    return asked.length < 300 && references.some((reference) => asked.split(/[\s"'\\]+/).includes(reference));
+    return (
+      asked.length < MAX_FETCH_CHARS && references.some((reference) => asked.split(/[\s"'\\]+/).includes(reference))
+    );
   };
   return candidates.filter((page) => readPaths(page).some((path) => names(path, page)) || isReferred(page));
 }

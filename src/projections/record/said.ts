@@ -21,6 +21,8 @@ const CHOICE =
 const LATELY = { requests: 8, replies: 2, minChars: 400 };
 
 const ADDITIONS_OF_A_TYPE = 3;
+/** What shares the checkpoint's tier, after the notes themselves. */
+const CHECKPOINT_RANK = { lastReply: 1, task: 2 };
 
 const LABELS = {
   user: "The user's latest request:\n",
@@ -62,7 +64,9 @@ function requestForms(unit: Unit, request: Request, task: readonly Request[], is
   // Extensions send many notices, and none of them is a standing order.
   const forms = [quoteForm(request.from === "user" ? "words" : "replies", marked)];
   if (isOpening) forms.push(quoteForm("opening", marked));
-  return task.includes(request) ? [...forms, { ...quoteForm("checkpoint", marked), turn: 2 }] : forms;
+  return task.includes(request)
+    ? [...forms, { ...quoteForm("checkpoint", marked), rank: CHECKPOINT_RANK.task }]
+    : forms;
 }
 
 function replyQuote({ items: [item] }: Unit): Quote {
@@ -78,7 +82,7 @@ function answeredForms(reply: Unit, answer: string, isOfTask: boolean): Form[] {
     : isFollowUp(answer) && CHOICE.test(answer);
   if (!asks) return [];
   const text = shortenedBy("", "quote", replyQuote(reply))(QUESTION_CHARS);
-  return [{ tier: "words", text, turn: isFollowUp(answer) ? 0 : 1 }];
+  return [{ tier: "words", text, rank: isFollowUp(answer) ? 0 : 1 }];
 }
 
 /** The hidden messages that extensions add to the request at `position`, such as the rules of a mode. */
@@ -169,6 +173,6 @@ export function saidParts(
       reply = unit;
   }
   for (const unit of longestLately(branch, units)) add(unit, [quoteForm("lately", replyQuote(unit))]);
-  if (reply) add(reply, [{ ...quoteForm("checkpoint", replyQuote(reply)), turn: 1 }]);
+  if (reply) add(reply, [{ ...quoteForm("checkpoint", replyQuote(reply)), rank: CHECKPOINT_RANK.lastReply }]);
   return parts;
 }

@@ -1,5 +1,5 @@
 import type { Ledger } from "../session/ledger.ts";
-import { writeSpan } from "./cut.ts";
+import { writeCutText } from "./cut-text.ts";
 import { quoteForm } from "./said.ts";
 import { spanParts } from "./span.ts";
 import type { Part } from "./writer.ts";
@@ -20,5 +20,5 @@ export function writeSeal(ledger: Ledger, keptFrom: number, maxChars: number): s
 
   const parts = spanParts(ledger, { keptFrom, detailFrom: base?.keptFrom ?? 0 });
   const heading = `[Context manager] The conversation up to ${branch.idAt(keptFrom)}.`;
-  return writeSpan(ledger, heading, [...head, ...parts], maxChars);
+  return writeCutText(ledger, heading, [...head, ...parts], maxChars);
 }

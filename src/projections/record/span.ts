@@ -7,7 +7,7 @@ import { extendTranscript, isExchange, Transcript, type Unit } from "../session/
 import { isMarked, isPinned, markAndSummarize, type View } from "../session/view.ts";
 import { isBlank } from "../text.ts";
 import { actsOf } from "./acts.ts";
-import { listPart } from "./cut.ts";
+import { listPart } from "./cut-text.ts";
 import { isChange } from "./file-uses.ts";
 import { distinct, type Page, Shelf } from "./pages.ts";
 import { quoteUnit } from "./quotes.ts";
@@ -26,7 +26,7 @@ const LASTING: readonly Tier[] = ["latest", "plan", "words"];
 export interface Span {
   /** The first entry that stays. */
   keptFrom: number;
-  /** Before this position a checkpoint or a summary tells the story, and only what lasts is added to it. */
+  /** Before this position a checkpoint or a summary covers the work, so only what cannot be fetched again is kept. */
   detailFrom: number;
   /** The record follows one of Pi's summaries, and cannot be written again. */
   afterSummary?: boolean;

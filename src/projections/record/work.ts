@@ -22,22 +22,28 @@ const LIST_CHARS = 6000;
 const OLD_QUESTION_CHARS = 1500;
 const RECENT_DIALOGS = 2;
 const RECENT_COMMANDS = 8;
-/** No record has room for more acts of one tool. */
-const MAX_TURNS = 200;
+/** No record has room for more. */
+const MAX_ACTS_OF_A_VERB = 200;
+/** A result's long form waits for the short forms of this many older results. */
+const LONG_FORM_DELAY = 4;
+/** In the work since a checkpoint, what happened outside goes ahead of outcomes that can be had again. */
+const REPEATABLE_RANK = 3;
 
 export interface Work {
   /** Exchanges, oldest first. */
   units: readonly Unit[];
   rules: Rules;
   shelf: Shelf;
-  /** Before this position a checkpoint or a summary tells the story, and only what lasts is added to it. */
+  /** Before this position a checkpoint or a summary covers the work, so only what cannot be fetched again is kept. */
   detailFrom: number;
   /** From this position on, no checkpoint knows what was done. */
   newsFrom: number;
 }
 
-/** Counts, from the newest back, how often each key has come up. */
-function turns(): (key: string) => number {
+/** Is asked from the newest act back, and gives how many later acts had the same key. */
+type CountLater = (key: string) => number;
+
+function counter(): CountLater {
   const seen = new Map<string, number>();
   return (key) => {
     seen.set(key, (seen.get(key) ?? -1) + 1);
@@ -50,15 +56,15 @@ function shortenedForm(act: Act, form: string): Form["shortened"] {
   return shortenedBy(`${headOf(act)}\n`, "output", { attributes: "", text, pointer: `history read ${act.id}` });
 }
 
-function dialogForms(act: Act, turn: number): Form[] {
+function dialogForms(act: Act, later: number): Form[] {
   const short = dialogOf(act, OLD_QUESTION_CHARS);
   const shortened = shortenedForm(act, short);
-  if (turn >= RECENT_DIALOGS) return [{ tier: "words", text: short }];
+  if (later >= RECENT_DIALOGS) return [{ tier: "words", text: short }];
   const whole = dialogOf(act, Number.POSITIVE_INFINITY);
   return [
-    { tier: "plan", text: whole, turn: 1 },
+    { tier: "plan", text: whole, rank: 1 },
     { tier: "plan", text: short, shortened },
-    ...(turn === 0 ? [{ tier: "latest" as const, text: short }] : []),
+    ...(later === 0 ? [{ tier: "latest" as const, text: short }] : []),
   ];
 }
 
@@ -70,29 +76,29 @@ function verbOf(act: Act): unknown {
 }
 
 /** Tools and their verbs take turns, so that a hundred clicks or polls cannot push out the one job that was started. */
-function happenedForms(act: Act, turnOf: (key: string) => number, isNews: boolean): Form[] {
-  const turn = turnOf(`tool ${act.call.name}`);
-  const verbTurn = turnOf(`verb ${act.call.name} ${verbOf(act)}`);
-  if (verbTurn > MAX_TURNS && !isNews) return [];
-  const line: Form = { tier: "happened", text: lineOf(act), turn: verbTurn };
+function happenedForms(act: Act, countLater: CountLater, isNews: boolean): Form[] {
+  const later = countLater(`tool ${act.call.name}`);
+  const laterOfVerb = countLater(`verb ${act.call.name} ${verbOf(act)}`);
+  if (laterOfVerb > MAX_ACTS_OF_A_VERB && !isNews) return [];
+  const line: Form = { tier: "happened", text: lineOf(act), rank: laterOfVerb };
   const forms: Form[] = [line];
   if (isNews) forms.push({ ...line, tier: "since" });
-  if (turn === 0) forms.push({ ...line, tier: "latest", turn: 1 });
-  if (!outgrowsLine(act) || (commandOf(act.call) !== undefined && turn > 0)) return forms;
-  const short: Form = { tier: "findings", text: reportOf(act, 0, SHORT_REPORT_CHARS), turn };
+  if (later === 0) forms.push({ ...line, tier: "latest", rank: 1 });
+  if (!outgrowsLine(act) || (commandOf(act.call) !== undefined && later > 0)) return forms;
+  const short: Form = { tier: "findings", text: reportOf(act, 0, SHORT_REPORT_CHARS), rank: later };
   const long: Form = {
     tier: "findings",
-    text: reportOf(act, turn > 0 ? 0 : REPORT_CHARS, REPORT_CHARS),
-    turn: 4 * turn + 1,
+    text: reportOf(act, later > 0 ? 0 : REPORT_CHARS, REPORT_CHARS),
+    rank: LONG_FORM_DELAY * later + 1,
   };
   return [...forms, short, long];
 }
 
-function lastingForms(act: Act, turnOf: (key: string) => number, isNews: boolean): Form[] {
+function lastingForms(act: Act, countLater: CountLater, isNews: boolean): Form[] {
   const { kind, call } = act;
-  if (kind === "dialog") return dialogForms(act, turnOf(kind));
-  if (kind === "happened") return happenedForms(act, turnOf, isNews);
-  if (kind !== "list" || act.failed || turnOf(`list ${call.name}`) > 0) return [];
+  if (kind === "dialog") return dialogForms(act, countLater(kind));
+  if (kind === "happened") return happenedForms(act, countLater, isNews);
+  if (kind !== "list" || act.failed || countLater(`list ${call.name}`) > 0) return [];
   const text = reportOf(act, LIST_CHARS, LIST_CHARS);
   return [
     { tier: "latest", text },
@@ -105,7 +111,7 @@ function subjectOf(act: Act): string {
   return commandOf(act.call) ?? labelOf(act);
 }
 
-function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, isNews: boolean): Form[] {
+function lineForms(act: Act, { shelf }: Work, countLater: CountLater, isNews: boolean): Form[] {
   const { kind, call, files } = act;
   // The checkpoint and the rollover speak for themselves.
   if (kind === "dialog" || (isNews && OUR_TOOLS.includes(call.name))) return [];
@@ -116,15 +122,15 @@ function lineForms(act: Act, { shelf }: Work, turnOf: (key: string) => number, i
   // The latest run of a command, and the latest change to a file, say how things stand.
   const stands = kind === "run" || outdated || files.some(isChange);
   const subject = kind === "file" ? files[0]?.path : subjectOf(act);
-  if (stands && turnOf(`${call.name} ${subject}`) === 0)
-    forms.push({ tier: isNews ? "since" : "outcomes", text, turn: isNews ? 3 : 0 });
+  if (stands && countLater(`${call.name} ${subject}`) === 0)
+    forms.push({ tier: isNews ? "since" : "outcomes", text, rank: isNews ? REPEATABLE_RANK : 0 });
   return forms;
 }
 
-/** Where a checkpoint tells the story, the last few commands still say how things stand. */
-function verdictForms(act: Act, turnOf: (key: string) => number): Form[] {
-  const isLatest = act.kind === "run" && turnOf(`${act.call.name} ${subjectOf(act)}`) === 0;
-  return isLatest && turnOf("command") < RECENT_COMMANDS ? [{ tier: "outcomes", text: lineOf(act) }] : [];
+/** Even where a checkpoint covers the work, the verdicts of the last few commands are kept. */
+function verdictForms(act: Act, countLater: CountLater): Form[] {
+  const isLatest = act.kind === "run" && countLater(`${act.call.name} ${subjectOf(act)}`) === 0;
+  return isLatest && countLater("command") < RECENT_COMMANDS ? [{ tier: "outcomes", text: lineOf(act) }] : [];
 }
 
 function saidPart(unit: Unit): Part[] {
@@ -136,7 +142,7 @@ function saidPart(unit: Unit): Part[] {
 
 /** The parts of each exchange. */
 export function workParts(work: Work): Map<Unit, Part[]> {
-  const turnOf = turns();
+  const countLater = counter();
   const parts = new Map<Unit, Part[]>();
   for (const unit of work.units.toReversed()) {
     const { position } = unit.items[0];
@@ -146,8 +152,8 @@ export function workParts(work: Work): Map<Unit, Part[]> {
       .toReversed()
       .flatMap((act): Part | [] => {
         const forms = [
-          ...lastingForms(act, turnOf, isNews),
-          ...(inDetail ? lineForms(act, work, turnOf, isNews) : verdictForms(act, turnOf)),
+          ...lastingForms(act, countLater, isNews),
+          ...(inDetail ? lineForms(act, work, countLater, isNews) : verdictForms(act, countLater)),
         ];
         return forms.length > 0 ? { id: act.id, unit, type: "call", forms } : [];
       });

@@ -4,7 +4,7 @@ import { clip, count, fence, sum } from "../text.ts";
 import { nameOmitted } from "./quotes.ts";
 
 /**
- * What a record holds dear, from first to last. `share` is the most of the room that a tier may take. `chars` bounds
+ * What a record holds, in order of priority. `share` is the most of the room that a tier may take. `chars` bounds
  * the tiers that would otherwise grow for ever, since a record is paid for again in every request.
  */
 const TIERS = {
@@ -41,7 +41,7 @@ export interface Form {
   /** For text that is better shortened than left out. */
   shortened?: (maxChars: number) => string;
   /** Within a tier the lowest goes first, and then the newest. */
-  turn?: number;
+  rank?: number;
 }
 
 /** One thing that a record may hold. */
@@ -63,17 +63,25 @@ const MIN_SHORTENED_CHARS = 300;
 
 /** Text that cannot be whole in any case leaves some of the room to what follows it. */
 const SHORTENED_SHARE = 0.7;
+/** Less room than this is too little to share. */
+const UNSHARED_CHARS = 600;
+/** All floors together take at most `total` of the room. Within that, one takes `each` of it, or `chars` if that is more. */
+const FLOORS = { total: 0.5, each: 0.05, chars: 1000 };
+/** The room for the ids of quotes that were left out. */
+const OMITTED = { share: 0.05, chars: 2000 };
+/** A record that came out too long loses this share of the excess, counted as at least `leastExcess` of its room. */
+const SHRINKING = { share: 0.5, leastExcess: 0.01 };
 
 export function offersOf(parts: readonly Part[]): Offers {
   const offers = parts.flatMap((part) => part.forms.map((form) => ({ part, form }))).reverse();
-  offers.sort((a, b) => (a.form.turn ?? 0) - (b.form.turn ?? 0));
+  offers.sort((a, b) => (a.form.rank ?? 0) - (b.form.rank ?? 0));
   return Map.groupBy(offers, ({ form }) => form.tier);
 }
 
 /** Each essential, and the opening request, keeps a floor that the ones ahead of it must leave. */
 function floorsOf(offers: Offers, roomChars: number): Map<Form, number> {
   const forms = [...ESSENTIAL, "opening" as const].flatMap((tier) => offers.get(tier) ?? []).map(({ form }) => form);
-  const floor = Math.min(roomChars / (2 * forms.length), Math.max(roomChars / 20, 1000));
+  const floor = Math.min((roomChars * FLOORS.total) / forms.length, Math.max(roomChars * FLOORS.each, FLOORS.chars));
   return new Map(forms.map((form) => [form, Math.min(form.text.length + 1, floor)]));
 }
 
@@ -81,7 +89,7 @@ function fit(form: Form, maxChars: number): string | undefined {
   if (form.text.length <= maxChars) return form.text;
   const text =
     (maxChars >= MIN_SHORTENED_CHARS || ESSENTIAL.includes(form.tier)) &&
-    form.shortened?.(Math.floor(Math.max(maxChars * SHORTENED_SHARE, Math.min(maxChars, 2 * MIN_SHORTENED_CHARS))));
+    form.shortened?.(Math.floor(Math.max(maxChars * SHORTENED_SHARE, Math.min(maxChars, UNSHARED_CHARS))));
   return text && text.length <= maxChars ? text : undefined;
 }
 
@@ -134,12 +142,12 @@ function render(parts: readonly Part[], chosen: Chosen, namesChars: number): str
 
 /** A record that stands by itself, in at most `maxChars`. */
 export function writeRecord(heading: string, parts: readonly Part[], maxChars: number): string {
-  const namesChars = Math.min(2000, maxChars / 20);
+  const namesChars = Math.min(OMITTED.chars, maxChars * OMITTED.share);
   const offers = offersOf(parts);
   // What the wrappers and the counts take depends on what is chosen, so the room shrinks until all of it fits.
   for (let room = maxChars - heading.length; room > 0; ) {
     const text = [heading, ...render(parts, choose(offers, room), namesChars)].filter(Boolean).join("\n");
-    room -= Math.max(text.length - maxChars, maxChars / 100) / 2 + 1;
+    room -= Math.max(text.length - maxChars, maxChars * SHRINKING.leastExcess) * SHRINKING.share + 1;
     if (text.length <= maxChars) return text.toWellFormed();
   }
   return clip(heading, maxChars);

@@ -6,7 +6,7 @@ import { blocksOf, isGenerated } from "../session/messages.ts";
 const BRIDGE = "(Those are the results so far.)";
 
 export interface Joining {
-  /** Whether this package is why the two are neighbours. */
+  /** Whether a change of ours made these two messages adjacent. */
   isOurDoing(earlier: AgentMessage, later: AgentMessage): boolean;
   /** The user turn that the host makes of one of its own kinds of message. */
   asUserTurn(message: AgentMessage): AgentMessage;

@@ -1,6 +1,6 @@
 import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
 import type { Ledger } from "../session/ledger.ts";
-import { isFailedReply, tokensOf } from "../session/messages.ts";
+import { isSentReply, tokensOf } from "../session/messages.ts";
 import { measure, reportedTokens } from "../session/usage.ts";
 import { sum } from "../text.ts";
 
@@ -51,8 +51,4 @@ export function widenFirstAnswer(ledger: Ledger, payload: object, { capacity, an
     return payload;
   const left = Math.floor(capacity - measure(ledger).tokens * PI_ESTIMATE_RATIO - LEAST_SAFETY_TOKENS);
   return { ...payload, [field]: Math.max(limit, Math.min(answerTokens, left)) };
-}
-
-function isSentReply(message: AgentMessage): boolean {
-  return message.role === "assistant" && !isFailedReply(message);
 }

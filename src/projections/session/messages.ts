@@ -29,6 +29,10 @@ export function isFailedReply(message: AgentMessage): boolean {
   return message.role === "assistant" && (message.stopReason === "error" || message.stopReason === "aborted");
 }
 
+export function isSentReply(message: AgentMessage): boolean {
+  return message.role === "assistant" && !isFailedReply(message);
+}
+
 /** Every reader of message content goes through here, so a private message has none for any of them. */
 export function blocksOf(message: AgentMessage | OmpMessage): readonly Block[] {
   switch (message.role) {

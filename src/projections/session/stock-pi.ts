@@ -1,25 +1,18 @@
 // Works out, from a session's own record, what stock Pi would have paid for the same conversation.
+
 import { decode } from "../../events/codec.ts";
 import { MANAGE_CONTEXT, OUR_TOOLS } from "../../events/names.ts";
 import type { AgentMessage, AssistantMessage, SessionEntry } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
-import { CHARS_PER_TOKEN, tokensOfText } from "../text.ts";
+import { tokensOfText } from "../text.ts";
 import { savedMessage, timeOf } from "./branch.ts";
 import { callsOf, isFailedReply, isGenerated, tokensOf } from "./messages.ts";
+import { PI_COMPACTION, thresholdOf } from "./pi-compaction.ts";
 import { type Billed, billedOf, type PriceList } from "./recorded-prices.ts";
 import { growthOf, MAX_RATIO } from "./usage.ts";
 
-/** How Pi compacts by default. No model writes the summary here, so it is taken to be of a typical size. */
-export const PI_COMPACTION = {
-  reserveTokens: 16_384,
-  keptTokens: 20_000,
-  summaryTokens: 2000,
-  instructionTokens: 350,
-  /** Pi's summariser reads no more of a tool's result. */
-  resultTokens: 2000 / CHARS_PER_TOKEN,
-};
-/** For a session that does not say how large its model's window was. */
-export const ASSUMED_WINDOW = 200_000;
+/** For a session that does not say what its model's capacity was. */
+export const ASSUMED_CAPACITY = 200_000;
 const SHORTEST_CACHE_LIFE_MS = 300_000;
 /** Our skill's lines in the system prompt. */
 const SKILL_TOKENS = 120;
@@ -50,7 +43,7 @@ export const START = {
   cacheUsedMs: 0,
   /** The longest pause that the cache has been seen to survive. */
   cacheLifeMs: SHORTEST_CACHE_LIFE_MS,
-  compactAt: ASSUMED_WINDOW - PI_COMPACTION.reserveTokens,
+  compactAt: thresholdOf(ASSUMED_CAPACITY),
   compactAtIsRecorded: false,
   /** Estimates of what has come since the last request: the conversation's own, and what only this package adds. */
   added: 0,
@@ -132,7 +125,7 @@ function takeEvent(walk: Walk, event: LedgerEvent, prices: PriceList): void {
   if (event.type === "folded" && event.compactAt) {
     Object.assign(walk, { compactAt: event.compactAt, compactAtIsRecorded: true });
   } else if (event.type === "noticed" && !walk.compactAtIsRecorded) {
-    walk.compactAt = Math.max(event.cap - PI_COMPACTION.reserveTokens, Math.min(event.cap, PI_COMPACTION.keptTokens));
+    walk.compactAt = thresholdOf(event.cap);
   }
   if (event.type === "carried") walk.addedByUs += growthOf(event);
   else walk.rewritten ||= growthOf(event) !== 0 || ["rolled_over", "anchored", "sealed"].includes(event.type);

@@ -2,7 +2,7 @@ import type { AgentMessage, AssistantMessage } from "../../events/pi-types.ts";
 import type { LedgerEvent } from "../../events/schema.ts";
 import { sum, tokensOfText } from "../text.ts";
 import type { Ledger } from "./ledger.ts";
-import { isFailedReply } from "./messages.ts";
+import { isFailedReply, isSentReply } from "./messages.ts";
 import type { Item } from "./transcript.ts";
 import { managedTokens, type View } from "./view.ts";
 
@@ -33,7 +33,7 @@ export function growthOf(event: LedgerEvent): number {
 
 export function lastReply(ledger: Ledger): (Item & { message: AssistantMessage }) | undefined {
   const { items, cut } = ledger.view.transcript;
-  const reply = items.findLast(({ message }) => message.role === "assistant" && !isFailedReply(message));
+  const reply = items.findLast(({ message }) => isSentReply(message));
   return reply && reply.position > (cut?.position ?? -1) ? (reply as Item & { message: AssistantMessage }) : undefined;
 }
 
@@ -52,10 +52,10 @@ export function measure(ledger: Ledger): Usage {
   return usage;
 }
 
-/** A call that was cut off at the limit on output is billed, but never saved or sent back. */
+/** A call that ran into the limit on output is billed, but never saved or sent back. */
 function unsavedOutput({ message, tokens }: Item): number {
-  const wasCutOff = message.role === "assistant" && message.stopReason === "length";
-  return wasCutOff ? Math.max(0, message.usage.output - tokens * MAX_RATIO) : 0;
+  const hitLimit = message.role === "assistant" && message.stopReason === "length";
+  return hitLimit ? Math.max(0, message.usage.output - tokens * MAX_RATIO) : 0;
 }
 
 function measureAfresh(ledger: Ledger): Usage {
@@ -69,12 +69,12 @@ function measureAfresh(ledger: Ledger): Usage {
 
   const { held, cut } = view.transcript;
   const index = held.findLastIndex((item) => reportedTokens(item.message) > 0);
-  const anchor = held[index];
-  if (!anchor || anchor.position < (cut?.position ?? -1)) return { tokens: estimate, ratio: 1, fresh };
+  const report = held[index];
+  if (!report || report.position < (cut?.position ?? -1)) return { tokens: estimate, ratio: 1, fresh };
 
-  const reported = reportedTokens(anchor.message) - unsavedOutput(anchor);
+  const reported = reportedTokens(report.message) - unsavedOutput(report);
   const added = sum(held.slice(index + 1), (item) => item.tokens);
-  const growth = added + sum(branch.eventsAfter(anchor.position), ({ event }) => growthOf(event));
+  const growth = added + sum(branch.eventsAfter(report.position), ({ event }) => growthOf(event));
   const ratio = Math.min(MAX_RATIO, Math.max(1, reported / Math.max(1, estimate - growth)));
   return { tokens: Math.round(Math.max(reported + ratio * growth, Math.min(estimate, reported))), ratio, fresh };
 }

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { type Savings, savingWords } from "../../projections/session/savings.ts";
-import { ASSUMED_WINDOW } from "../../projections/session/stock-pi.ts";
+import { ASSUMED_CAPACITY } from "../../projections/session/stock-pi.ts";
 import { count, formatNumber, percent } from "../../projections/text.ts";
 import { type Run, UsageError } from "../command.ts";
 import { CACHE_LIFE_MS, PRICES } from "../cost/bill.ts";
@@ -13,14 +13,15 @@ import { table, warn } from "../terminal.ts";
 type Pair = Record<"stock" | "managed", Outcome>;
 
 /** Pi's reserve and the tail that it keeps must fit, with room to work. */
-const MIN_WINDOW = 50_000;
+const MIN_CAPACITY = 50_000;
 
-function windowOf(text: string): number {
-  const [, digits, unit = ""] = /^(\d+)([km]?)$/.exec(text.toLowerCase().replace(/[,_](?=\d{3})/g, "")) ?? [];
-  const window = Number(digits) * ({ k: 1e3, m: 1e6 }[unit] ?? 1);
-  if (window >= MIN_WINDOW) return window;
+function capacityOf(text: string): number {
+  const [, digits, suffix = ""] =
+    /^(\d+(?:\.\d+(?=[km]))?)([km]?)$/.exec(text.toLowerCase().replace(/[,_](?=\d{3})/g, "")) ?? [];
+  const capacity = Math.round(Number(digits) * ({ k: 1e3, m: 1e6 }[suffix] ?? 1));
+  if (capacity >= MIN_CAPACITY) return capacity;
   throw new UsageError(
-    `--window takes ${MIN_WINDOW} tokens or more, such as 200000, 272k or 1m, not ${JSON.stringify(text)}.`,
+    `--window takes ${MIN_CAPACITY} tokens or more, such as 200000, 272k or 1m, not ${JSON.stringify(text)}.`,
   );
 }
 
@@ -61,8 +62,8 @@ function recordedLines(sessions: readonly { recorded?: Savings }[]): string[] {
 export const run: Run = async (positionals, options) => {
   // Nearly all that a simulation allocates is soon garbage, of which V8 would let four times the live heap gather.
   setFlagsFromString("--heap-growing-percent=20");
-  const window = windowOf(options.window ?? String(ASSUMED_WINDOW));
-  const setups = { stock: { managed: false, window }, managed: { managed: true, window } };
+  const capacity = capacityOf(options.window ?? String(ASSUMED_CAPACITY));
+  const setups = { stock: { managed: false, capacity }, managed: { managed: true, capacity } };
   const result = await survey(positionals.length > 0 ? positionals : [await newestSession()], setups);
   const { sessions, total, skipped } = result;
   for (const { problem } of skipped) warn(`skipped: ${problem}`);
@@ -72,13 +73,13 @@ export const run: Run = async (positionals, options) => {
     ...(sessions.length > 1 ? [rowOf(total, `all ${count(sessions.length, "session")}`)] : []),
   ];
   return {
-    data: { window, prices: PRICES, cacheLifeMs: CACHE_LIFE_MS, ...result },
+    data: { window: capacity, prices: PRICES, cacheLifeMs: CACHE_LIFE_MS, ...result },
     lines: () => [
       ...table(rows, [0, 1, 2, 3, 4]),
       "",
       ...effectLines(total),
       "",
-      `Input and summary cost in a ${formatNumber(window)}-token window, at $${PRICES.input} a million tokens with a ${CACHE_LIFE_MS / 60_000}-minute cache.`,
+      `Input and summary cost in a ${formatNumber(capacity)}-token window, at $${PRICES.input} a million tokens with a ${CACHE_LIFE_MS / 60_000}-minute cache.`,
       "The replies are the recorded ones, so this shows cost and what stays in view, not a live model's quality.",
       ...recordedLines(sessions),
     ],

@@ -2,7 +2,7 @@ import { convertToLlm, findCutPoint, serializeConversation } from "@earendil-wor
 import type { AgentMessage } from "../../events/pi-types.ts";
 import { managedCompactionInput } from "../../projections/request/summarizer-input.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
-import { PI_COMPACTION } from "../../projections/session/stock-pi.ts";
+import { PI_COMPACTION } from "../../projections/session/pi-compaction.ts";
 import { CHARS_PER_TOKEN, tokensOfText } from "../../projections/text.ts";
 import type { Bill } from "./bill.ts";
 

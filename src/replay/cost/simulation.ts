@@ -30,7 +30,7 @@ const POLICY: Policy = {
 export interface Setup {
   /** With this package under its default settings, or stock Pi. */
   managed: boolean;
-  window: number;
+  capacity: number;
   /** Makes Pi compact earlier than it would. */
   compactAt?: number;
   /** The size of the system prompt and the tools, where it is known. */
@@ -52,11 +52,11 @@ class Simulation {
   readonly #system: AgentMessage;
   #nowMs = 0;
 
-  constructor({ managed, window, compactAt, fixedTokens, cache }: Setup) {
+  constructor({ managed, capacity, compactAt, fixedTokens, cache }: Setup) {
     this.bill = new Bill(cache);
     this.#managed = managed;
-    const model = { contextWindow: window, cost: this.bill.prices, promptCache: { short: CACHE_LIFE_MS / 1000 } };
-    const limits = limitsOf(model, compactAt ? { reserveTokens: window - compactAt } : {}, 0);
+    const model = { contextWindow: capacity, cost: this.bill.prices, promptCache: { short: CACHE_LIFE_MS / 1000 } };
+    const limits = limitsOf(model, compactAt ? { reserveTokens: capacity - compactAt } : {}, 0);
     this.#facts = { limits, ...cacheFactsOf(model, "short"), historyAvailable: true };
     const tokens = fixedTokens ?? FIXED_TOKENS.pi + (managed ? FIXED_TOKENS.ledger : 0);
     this.#system = { role: "system", content: "s".repeat(tokens * CHARS_PER_TOKEN), timestamp: 0 };
@@ -72,7 +72,7 @@ class Simulation {
     for (const message of inputs) this.#add({ type: "message", message });
     this.#commit(opening);
     this.#cross({ type: "request" }, { cut: "by-event", say: false });
-    // A large prompt can overflow the window, and Pi then compacts and tries again.
+    // A large prompt can overflow the model, and Pi then compacts and tries again.
     if (inputs.length > 0 && measure(this.ledger).tokens > this.#facts.limits.capacity) this.#summarize();
 
     const billed = this.bill.request(this.ledger.view, startedMs);

@@ -6,7 +6,8 @@ import { CHARS_PER_TOKEN, sum } from "../text.ts";
 import { taskRequests } from "./said.ts";
 import { type Form, type Part, writeRecord } from "./writer.ts";
 
-const MAX_NAMES = 30;
+/** The lengths in which a list of names is offered. */
+const LIST_LENGTHS = [1, 5, 30];
 /** Well within what any provider takes in one request. */
 const MAX_IMAGE_BYTES = 4_000_000;
 
@@ -20,6 +21,8 @@ const GUIDE =
   "reply and the rest is data. The history tool reads any id.";
 /** A record this small has no room to explain itself. */
 const MIN_GUIDED_CHARS = 2000;
+/** The room for all else beside a long task: a share of the usual room, or of the most that the task may take. */
+const REST = { ofUsual: 0.5, ofTask: 0.1, leastChars: 4000 };
 
 /** A line of names, of which the last give way first. */
 export function listPart(label: string, names: readonly string[]): Part[] {
@@ -28,8 +31,8 @@ export function listPart(label: string, names: readonly string[]): Part[] {
       .slice(0, amount)
       .map((name) => JSON.stringify(name))
       .join(", ")}`;
-  const amounts = [...new Set([1, 5, MAX_NAMES].map((amount) => Math.min(amount, names.length)))];
-  const forms = amounts.map((amount): Form => ({ tier: "named", text: lineOf(amount), turn: amount }));
+  const amounts = [...new Set(LIST_LENGTHS.map((amount) => Math.min(amount, names.length)))];
+  const forms = amounts.map((amount): Form => ({ tier: "named", text: lineOf(amount), rank: amount }));
   return names.length > 0 ? [{ id: "", unit: undefined, type: "quote", forms }] : [];
 }
 
@@ -44,9 +47,14 @@ export function roomForTask({ branch }: Ledger, keptFrom: number, usualChars: nu
     const more = message ? tokensOf(message) : 0;
     if (tokens + more <= maxTaskTokens) tokens += more;
   }
-  const restChars = Math.max(2 * MIN_GUIDED_CHARS, Math.min(usualChars / 2, (maxTaskTokens / 10) * CHARS_PER_TOKEN));
+  const restChars = Math.max(
+    REST.leastChars,
+    Math.min(usualChars * REST.ofUsual, maxTaskTokens * REST.ofTask * CHARS_PER_TOKEN),
+  );
   const grown = tokens * CHARS_PER_TOKEN * QUOTING_FACTOR + restChars;
-  return Math.floor(tokens * CHARS_PER_TOKEN > usualChars / 2 ? Math.max(usualChars, grown) : usualChars);
+  return Math.floor(
+    tokens * CHARS_PER_TOKEN > usualChars * (1 - REST.ofUsual) ? Math.max(usualChars, grown) : usualChars,
+  );
 }
 
 /** A cut's text can hold no image, so it names the request whose images the projection then puts after it. */
@@ -64,7 +72,7 @@ function imagesOfTask({ branch }: Ledger, parts: readonly Part[], maxChars: numb
   return { line, chars: line.length + tokensOf({ role: "user", content: images, timestamp: 0 }) * CHARS_PER_TOKEN };
 }
 
-export function writeSpan(ledger: Ledger, heading: string, parts: readonly Part[], maxChars: number): string {
+export function writeCutText(ledger: Ledger, heading: string, parts: readonly Part[], maxChars: number): string {
   const images = imagesOfTask(ledger, parts, maxChars - heading.length - GUIDE.length);
   const room = maxChars - images.chars;
   const opening = room >= MIN_GUIDED_CHARS ? `${heading}\n${GUIDE}` : heading;
