@@ -17,6 +17,7 @@ import { managedBranchEntries, managedCompactionInput } from "../projections/req
 import { savedMessage } from "../projections/session/branch.ts";
 import { type Ledger, NOTHING_FORGOTTEN } from "../projections/session/ledger.ts";
 import { contentOf, isGenerated, tokensOf } from "../projections/session/messages.ts";
+import { PI_COMPACTION } from "../projections/session/pi-compaction.ts";
 import { measure } from "../projections/session/usage.ts";
 import type { View } from "../projections/session/view.ts";
 import { messageOf, tokensOfText } from "../projections/text.ts";
@@ -25,7 +26,8 @@ import { isRouter, physicalModel } from "./facts.ts";
 import type { Journal } from "./journal.ts";
 import { tell } from "./tell.ts";
 
-const BRANCH_RESERVE_TOKENS = 16_384;
+/** What a `/tree` summary may read of a model that is smaller than Pi's reserve. */
+const SMALL_SUMMARY_SHARE = 0.5;
 
 /** Pi ignores a replaced preparation, so its fields are assigned. */
 export function filterCompaction(ledger: Ledger, { preparation }: SessionBeforeCompactEvent): undefined {
@@ -126,10 +128,11 @@ export function judgeWarming(ledger: Ledger): { action: "stop" } | undefined {
   return measure(ledger).fresh ? undefined : { action: "stop" };
 }
 
-/** Pi gives a `/tree` summary the window less a fixed reserve, and no limit at all where that leaves nothing. */
+/** Pi gives a `/tree` summary the capacity less a fixed reserve, and no limit at all where that leaves nothing. */
 function newestThatFit(entries: SessionEntry[], { model }: ExtensionContext): SessionEntry[] {
   const capacity = model?.contextWindow || Infinity;
-  let left = capacity > BRANCH_RESERVE_TOKENS ? Infinity : capacity / 2;
+  if (capacity > PI_COMPACTION.reserveTokens) return entries;
+  let left = capacity * SMALL_SUMMARY_SHARE;
   const firstOut = entries.findLastIndex((entry) => {
     const message = savedMessage(entry);
     left -= message ? tokensOf(message) : tokensOfText(entry.type === "compaction" ? entry.summary : "");

@@ -12,7 +12,7 @@ import { type DiskFile, holdWrite, lacksText, textForRetry } from "../decisions/
 import { shelfOf } from "../decisions/working-set.ts";
 import type { ToolResultMessage } from "../events/pi-types.ts";
 import type { EventOf } from "../events/schema.ts";
-import { editsOf, filesOf } from "../projections/record/file-uses.ts";
+import { editsOf, type FileUse, filesOf } from "../projections/record/file-uses.ts";
 import type { Page } from "../projections/record/pages.ts";
 import { resolvePath } from "../projections/record/paths.ts";
 import { type Invocation, pathOf, textOf } from "../projections/session/messages.ts";
@@ -27,6 +27,12 @@ const KEEP_SECRET =
   "put that marker in its place. Edit the other lines instead.";
 
 type Observed = EventOf<"observed">;
+
+/** A call that has ended, and what it did to files. */
+interface Ended {
+  name: string;
+  uses: readonly FileUse[];
+}
 
 /** Pi blocks a call whose hook throws, and no record is worth that. */
 function orNothing<Result>(work: () => Result): Result | undefined {
@@ -76,12 +82,13 @@ export class ToolWatch {
     const { call } = running;
     // A call that ends while a sibling's dialog is still open was not waiting for it.
     const asked = running.dialog && !(this.#dialogOpen && this.#running.size > 0);
-    for (const { how, path } of filesOf(call, ""))
+    const uses = filesOf(call, textOf({ ...result, role: "toolResult" } as ToolResultMessage));
+    for (const { how, path } of uses)
       if (how !== "changed" && how !== "searched" && how !== "swept") this.#files.see(locate(path, ctx.cwd));
-    if (!isError && call.name === "read") this.#noteRedaction(call, result, ctx);
+    if (!isError && call.name === "read") this.#noteRedaction(call, uses[0], ctx);
     this.#filesMayHaveChanged ||= pathOf(call) === undefined;
     const looks = this.#filesMayHaveChanged && this.#running.size === 0;
-    this.#record(ctx, call, asked ? [id] : [], looks ? this.#takeChanged() : []);
+    this.#record(ctx, { name: call.name, uses }, asked ? [id] : [], looks ? this.#takeChanged() : []);
   }
 
   /** The user may have changed a file, or the `keep` setting, between two runs. */
@@ -131,8 +138,7 @@ export class ToolWatch {
   }
 
   /** What we take from the disk passes no `tool_result` handler that ran before ours. */
-  #noteRedaction(call: Invocation, result: Partial<ToolResultMessage>, ctx: ExtensionContext): void {
-    const [use] = filesOf(call, textOf({ ...result, role: "toolResult" } as ToolResultMessage));
+  #noteRedaction(call: Invocation, use: FileUse | undefined, ctx: ExtensionContext): void {
     const file = use?.how === "read" && !this.#journal.read(ctx).state.redacts && diskFile(call, ctx);
     if (file && lacksText(file, use, Number(call.arguments?.limit) || Infinity))
       this.#journal.append(ctx, { type: "observed", by: "auto", redacts: true });
@@ -144,7 +150,7 @@ export class ToolWatch {
   }
 
   /** Undefined when the branch already says all that this call's record needs. */
-  #surroundings(ctx: ExtensionContext, call: Invocation | undefined): Observed["surroundings"] {
+  #surroundings(ctx: ExtensionContext, call: Ended | undefined): Observed["surroundings"] {
     const known = this.#journal.read(ctx).state.rules.surroundings;
     const { keep } = this.#preferences.settings;
     const tool = call && this.#pi.getAllTools().find(({ name }) => name === call.name);
@@ -155,11 +161,11 @@ export class ToolWatch {
     const isNews =
       readOnly.length !== known.readOnly.length ||
       keep.join("\n") !== known.keep.join("\n") ||
-      (!!call && filesOf(call, "").some(needsCwd));
+      (!!call && call.uses.some(needsCwd));
     return isNews ? { cwd: ctx.cwd, readOnly, keep } : undefined;
   }
 
-  #record(ctx: ExtensionContext, call: Invocation | undefined, dialogs: string[], files: string[]): void {
+  #record(ctx: ExtensionContext, call: Ended | undefined, dialogs: string[], files: string[]): void {
     const surroundings = this.#surroundings(ctx, call);
     const changed = files.map((file) => resolvePath(file, ctx.cwd));
     const hasFacts = dialogs.length + changed.length > 0;

@@ -112,6 +112,16 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
     expect(names.filter((name) => !text.includes(filler(name, 600)))).toEqual([]);
   });
 
+  test("so does a file named late in a long request, in any script, or only after it was read", async () => {
+    const names = ["schema.sql", "仕様.yaml", "early.json", "paper.tex"];
+    const pi = await startLeaving(exit, { files: Object.fromEntries(names.map((name) => [name, filler(name, 300)])) });
+    await pi.prompt("Have a look around the project, and tell me what you find there.", read("early.json"), "ok");
+    const steps = Array.from({ length: 21 }, () => Array.from({ length: 10 }, () => call("ls", {})));
+    const reads = [read("schema.sql"), read("仕様.yaml"), bash("cat paper.tex")];
+    const text = await pi.leave(`${prose(3000)}Follow ${names.join(", ")}.`, ...reads, ...steps);
+    expect(names.filter((name) => !text.includes(filler(name, 300)))).toEqual([]);
+  });
+
   test("a plan stays through a side question and a further wish, and so do the options of a choice", async () => {
     const pi = await startLeaving(exit);
     await pi.prompt("Pick a cache for the billing service, with its trade-offs", "Redis or Memcached. Say which.");

@@ -37,7 +37,7 @@ describe("the estimate agrees with the real Pi", () => {
 
   async function expectAgreement(script) {
     const real = { stock: await record(false, script), managed: await record(true, script) };
-    const { total } = await json("estimate", real.stock.file, "--window", "100k");
+    const { total } = await json("estimate", real.stock.file, "--window", "0.1m");
     for (const name of ["stock", "managed"]) {
       expectWithin(0.05, total[name].inputTokens, real[name].inputTokens);
       // The system prompt names this machine's paths, and a few tokens can move a decision by one turn.

@@ -246,8 +246,11 @@ export function actsOf(unit: Unit, rules: Rules): readonly Act[] {
   return cache.acts as Act[];
 }
 
-const MAY_LAST =
-  /\.(?:md\w*|markdown|txt|rst|adoc|\w+rules)\b|[^&>]&(?![&>])|\b(?:nohup|curl|gh|push|publish|deploy)\b/i;
+export const DOCUMENT_EXTENSION = "\\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)";
+const MAY_LAST = new RegExp(
+  `${DOCUMENT_EXTENSION}\\b|\\.(?:mdc|\\w+rules)\\b|[^&>]&(?![&>])|\\b(?:nohup|curl|gh|push|publish|deploy)\\b`,
+  "i",
+);
 
 /** A quick test for work in the usual tools that touches no instructions and reaches nothing outside. */
 export function isRoutine(call: Invocation, { keep }: Surroundings): boolean {

@@ -3,7 +3,7 @@ import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
 import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
-import { holdsInstructions, isKeptFile } from "./acts.ts";
+import { DOCUMENT_EXTENSION, holdsInstructions, isKeptFile } from "./acts.ts";
 import { isChange } from "./file-uses.ts";
 import type { Page } from "./pages.ts";
 import { nameOf } from "./paths.ts";
@@ -22,7 +22,7 @@ const MAX_REFERENCES = 20;
 const RECENT_REQUESTS = 50;
 /** A call with longer arguments mentions a reference, and does not fetch it. */
 const MAX_FETCH_CHARS = 300;
-const DOCUMENT = /\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)$/i;
+const DOCUMENT = new RegExp(`${DOCUMENT_EXTENSION}$`, "i");
 /** Such as SPEC or TODO. */
 const BARE_DOCUMENT = /^[A-Z_]{4,}$/;
 /** An address, a ticket or an issue. */
@@ -148,18 +148,27 @@ class Pointers {
     this.references = this.#current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, MAX_REFERENCES);
   }
 
+  /** A quick test, which is true of every file that a request names. */
+  mayName(path: string): boolean {
+    return isDocument(path) || this.#said.includes(nameOf(path).toUpperCase());
+  }
+
   to(path: string): Pointer {
     let pointer = this.#byPath.get(path);
     if (!pointer) {
       const among = isDocument(path) ? this.requests : this.#current;
-      const name =
-        among === this.requests || this.#said.includes(nameOf(path).toUpperCase()) ? namePattern(path) : undefined;
+      const name = this.mayName(path) ? namePattern(path) : undefined;
       const naming = name && among.find(({ text }) => name.test(text));
       pointer = { naming, mayInstruct: naming !== undefined || holdsInstructions(path) };
       this.#byPath.set(path, pointer);
     }
     return pointer;
   }
+}
+
+export function mayBeNamed(branch: Branch, rules: Rules): (path: string) => boolean {
+  const pointers = Pointers.of(branch, rules);
+  return (path) => pointers.mayName(path);
 }
 
 function isDocument(path: string): boolean {

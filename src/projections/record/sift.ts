@@ -1,21 +1,19 @@
 // A long run is mostly routine tool work, of which a record needs only the latest.
+import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
-import { callsOf, type Invocation, pathOf, textOf } from "../session/messages.ts";
+import { callsOf, pathOf } from "../session/messages.ts";
 import { isRoutine } from "./acts.ts";
-import { nameOf, resolvePath } from "./paths.ts";
+import { nameOf } from "./paths.ts";
+import { mayBeNamed } from "./requests.ts";
 
-const FILE_NAME = /[\w-]+(?:\.[\w-]+)+|\b[A-Z_]{4,}\b/g;
-/** Files that a long paste merely mentions are not what the user points to. */
-const NAMING_CHARS = 2000;
-
+/** Sorts a branch's messages by the position at which each starts: a reply's results go with it. */
 class Sieve {
-  readonly positions: number[] = [];
   readonly surroundings: Rules["surroundings"];
-  /** The files that the user has named, in lower case. */
-  readonly #named = new Set<string>();
+  readonly unusual: number[] = [];
+  /** Routine work, by the name of each file that it touched. */
+  readonly routine = new Map<string, number[]>();
   #end = 0;
-  #skipping = false;
 
   constructor(surroundings: Rules["surroundings"]) {
     this.surroundings = surroundings;
@@ -24,31 +22,32 @@ class Sieve {
   advance(branch: Branch): void {
     for (; this.#end < branch.entries.length; this.#end++) {
       const message = branch.messageAt(this.#end);
-      if (message?.role === "user") this.#takeNames(textOf(message));
-      if (message?.role === "assistant") this.#skipping = this.#areRoutine(callsOf(message));
-      const isWork = message?.role === "assistant" || message?.role === "toolResult";
-      if (message && !(isWork && this.#skipping)) this.positions.push(this.#end);
+      if (message && message.role !== "toolResult") this.#take(message, this.#end);
     }
   }
 
-  #takeNames(text: string): void {
-    for (const name of text.slice(0, NAMING_CHARS).match(FILE_NAME) ?? []) this.#named.add(name.toLowerCase());
-  }
-
-  #areRoutine(calls: readonly Invocation[]): boolean {
-    const isNamed = (call: Invocation): boolean =>
-      this.#named.size > 0 && this.#named.has(nameOf(resolvePath(pathOf(call) ?? "")).toLowerCase());
-    return calls.length > 0 && calls.every((call) => isRoutine(call, this.surroundings) && !isNamed(call));
+  #take(message: AgentMessage, position: number): void {
+    const calls = callsOf(message);
+    if (calls.length === 0 || !calls.every((call) => isRoutine(call, this.surroundings))) {
+      this.unusual.push(position);
+      return;
+    }
+    for (const call of calls) {
+      const name = nameOf((pathOf(call) ?? "").replaceAll("\\", "/").replace(/^@/, ""));
+      if (name && !this.routine.get(name)?.push(position)) this.routine.set(name, [position]);
+    }
   }
 }
 
 const sieves = new WeakMap<Branch, Sieve>();
 
-/** The positions of all messages but routine tool work. Each entry is read once, however many cuts follow. */
-export function unusualPositions(branch: Branch, { surroundings }: Rules): readonly number[] {
+/** Where each message starts but routine work on files that no request names. Each entry is read only once. */
+export function unusualPositions(branch: Branch, rules: Rules): number[] {
+  const { surroundings } = rules;
   const known = sieves.get(branch);
   const sieve = known?.surroundings.keep.join() === surroundings.keep.join() ? known : new Sieve(surroundings);
   sieves.set(branch, sieve);
   sieve.advance(branch);
-  return sieve.positions;
+  const isNamed = mayBeNamed(branch, rules);
+  return [...sieve.unusual, ...[...sieve.routine].flatMap(([name, positions]) => (isNamed(name) ? positions : []))];
 }

@@ -57,9 +57,9 @@ function viewOf(ledger: Ledger, { keptFrom, detailFrom }: Span): View {
   const isQuoted = (ids: readonly string[]): boolean => ids.some((id) => (branch.positionOf(id) ?? -1) >= detailFrom);
   const summarized = [...rules.summaries.values()].flatMap(({ ids }) => (isQuoted(ids) ? ids : []));
   const named = [...rules.pinned, ...rules.observed.keys(), ...summarized];
+  const starts = [...unusualPositions(branch, rules), ...named.flatMap((id) => branch.positionOf(id) ?? [])];
   const positions = new Set([
-    ...unusualPositions(branch, rules),
-    ...named.flatMap((id) => branch.positionOf(id) ?? []).flatMap((position) => unitAt(branch, position)),
+    ...starts.flatMap((position) => unitAt(branch, position)),
     ...Array.from({ length: keptFrom - recentFrom }, (_, index) => recentFrom + index),
   ]);
   const from = firstShown(ledger);

@@ -72,8 +72,7 @@ class Simulation {
     for (const message of inputs) this.#add({ type: "message", message });
     this.#commit(opening);
     this.#cross({ type: "request" }, { cut: "by-event", say: false });
-    // A large prompt can overflow the model, and Pi then compacts and tries again.
-    if (inputs.length > 0 && measure(this.ledger).tokens > this.#facts.limits.capacity) this.#summarize();
+    if (inputs.length > 0 && measure(this.ledger).tokens > this.#facts.limits.capacity) this.#refuse(reply);
 
     const billed = this.bill.request(this.ledger.view, startedMs);
     this.bill.reply(turn);
@@ -123,6 +122,12 @@ class Simulation {
     const details = cut.event && { [LEDGER_TYPE]: encode(cut.event) };
     const { text: summary, firstKeptId: firstKeptEntryId } = cut;
     this.#add({ type: "compaction", summary, firstKeptEntryId, details, systemMessage: this.#system });
+  }
+
+  /** A large prompt has overflowed the model. Unless the package mends that, Pi compacts and tries again. */
+  #refuse(reply: Turn["reply"]): void {
+    const effects = this.#cross({ type: "error", reply, tooLong: true }, { cut: "by-event", say: false });
+    if (!effects.some(({ type }) => type === "retry")) this.#summarize();
   }
 
   #atThreshold(): void {
