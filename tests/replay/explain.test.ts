@@ -54,6 +54,18 @@ describe("explain", () => {
     expect(await json("explain", session(), number)).toMatchObject({ id: "e3", number: 3, state: "folded" });
   });
 
+  test.each([
+    ["user", []],
+    ["agent", ["Ask the agent to read e1 with its history tool."]],
+  ])("offers the agent's history for what the %s removed only if it is there", async (by, byAgent) => {
+    const file = saved(transcript(user("a"), reply("ok"), user("b"), event("removed", { by, ids: ["e1"] })));
+    expect((await json("explain", file, "e1")).waysBack).toEqual([
+      "In Pi: /ledger reset (which lifts every other rule too)",
+      ...byAgent,
+      "To read it yourself, in Pi: /ledger show e1",
+    ]);
+  });
+
   test("exits with 1 when nothing matches", async () => {
     expect(await cli("explain", session(), "a.b+(")).toMatchObject({
       status: 1,

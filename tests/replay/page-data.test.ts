@@ -37,6 +37,14 @@ test("what left before any request held it is listed, as never in view", async (
   expect([idsOf(left), replay.requestRanges(spansOf(left))]).toEqual([["e2", "e3"], []]);
 });
 
+test("what the user removed is withheld from the agent, and what the agent removed is not", async () => {
+  const replay = await replayFor(
+    [user("a"), reply("ok"), user("b")],
+    [event("removed", { ids: ["e1"] }), event("removed", { by: "agent", ids: ["e2"] })],
+  );
+  expect(idsOf(replay.messages.filter(({ withheld }) => withheld))).toEqual(["e1"]);
+});
+
 test("a message that is sent as a mended copy has not left", async () => {
   const blocks = ["go", " "].map((text) => ({ type: "text", text }));
   const replay = await replayFor(user(blocks), reply("ok"), event("pinned", { ids: ["e2"] }), user("on"), reply("ok"));

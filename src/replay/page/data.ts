@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { SessionEntry } from "../../events/pi-types.ts";
-import { historyMessage } from "../../projections/recall/history.ts";
+import { recallableMessage } from "../../projections/recall/history.ts";
 import { rangeOf } from "../../projections/recall/listing.ts";
 import { entryWith } from "../../projections/session/branch.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
@@ -55,7 +55,7 @@ function addWaysBack(messages: readonly PageMessage[], ledger: Ledger): void {
   for (const message of messages) {
     const position = ledger.branch.positionOf(message.id);
     message.undo = undo.get(message.id);
-    if (position !== undefined && !historyMessage(ledger, position)) message.withheld = true;
+    if (position !== undefined && !recallableMessage(ledger, position)) message.withheld = true;
   }
 }
 

@@ -1,6 +1,6 @@
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Recorded } from "../../events/schema.ts";
-import { historyMessage } from "../../projections/recall/history.ts";
+import { historyMessage, recallableMessage } from "../../projections/recall/history.ts";
 import { rangeOf } from "../../projections/recall/listing.ts";
 import { exchangeAt, passagesOf, recordsOf, type StandInText } from "../../projections/recall/originals.ts";
 import { repair } from "../../projections/request/repair.ts";
@@ -117,7 +117,10 @@ export class Explainer {
   #readBack(position: number): string[] {
     const id = this.ledger.branch.idAt(position);
     if (!historyMessage(this.ledger, position)) return [];
-    return [`Ask the agent to read ${id} with its history tool.`, `To read it yourself, in Pi: /ledger show ${id}`];
+    const byAgent = recallableMessage(this.ledger, position)
+      ? [`Ask the agent to read ${id} with its history tool.`]
+      : [];
+    return [...byAgent, `To read it yourself, in Pi: /ledger show ${id}`];
   }
 
   /** The passage of a record that names the message, or else the other half of its exchange. */
