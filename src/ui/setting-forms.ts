@@ -119,9 +119,11 @@ function readValue(key: SettingKey, typed: string): unknown {
     return IDLE_MINUTES.find((minutes) => showMinutes(minutes) === word) ?? text;
   if (typeof fallback === "number") return word === "off" || word === "" ? 0 : readNumber(text);
   if (typeof fallback === "boolean") return /^(on|true|off|false)$/.test(word) ? /^(on|true)$/.test(word) : text;
-  const parts = word === "none" ? [] : text.replace(/^\[(.*)\]$/s, "$1").split(/[\s,"]+/);
-  const present = parts.filter(Boolean);
-  return schema.items.type === "number" ? present.map((part) => readNumber(part.replace(/%$/, ""))) : present;
+  const isNumbers = schema.items.type === "number";
+  // A path or a model's id may hold a space, so only numbers are split at one.
+  const parts = word === "none" ? [] : text.replace(/^\[(.*)\]$/s, "$1").split(isNumbers ? /[\s,"]/ : /[,"]/);
+  const present = parts.map((part) => part.trim()).filter(Boolean);
+  return isNumbers ? present.map((part) => readNumber(part.replace(/%$/, ""))) : present;
 }
 
 /** Saves and applies a value as the user typed it. Throws, changing nothing, on a bad value or file. */

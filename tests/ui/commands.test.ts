@@ -163,6 +163,9 @@ describe("/notes", () => {
     ["active whitelist", { active: "whitelist", modelWhitelist: SETTINGS.modelWhitelist.fallback }],
     ["newWindowRequests off", { newWindowRequests: "off" }],
     ["noticePercents 40%,60%", { noticePercents: [40, 60] }],
+    ["keep My Notes/**, docs/**", { keep: ["My Notes/**", "docs/**"] }],
+    ['keep ["My Notes/**", "read"]', { keep: ["My Notes/**", "read"] }],
+    ["modelWhitelist Local 8B, m1", { modelWhitelist: ["Local 8B", "m1"] }],
     ["noticePercents none", { noticePercents: [] }],
     ['modelWhitelist ["A/b", "7"]', { modelWhitelist: ["A/b", "7"] }],
   ])("%s is saved", async (args, saved) => {
