@@ -1,5 +1,5 @@
 import { parseNotePath } from "../decisions/note-write.ts";
-import { listNotes, PAGE_CHARS, readNote, searchNotes } from "../projections/recall/notes.ts";
+import { listNotes, readNote, searchNotes } from "../projections/recall/notes.ts";
 import type { Notes } from "../reducers/notes.ts";
 import { accepted } from "./answers.ts";
 import type { NotesRequest } from "./grammars.ts";
@@ -19,9 +19,9 @@ export function targetOf(request: NotesRequest): { agent?: string; path: string 
 }
 
 /** Answers from any agent's notes; `agent` is the name that the results give them. */
-export function queryNotes(notes: Notes, agent: string, request: NotesRead, pageChars = PAGE_CHARS): object {
+export function queryNotes(notes: Notes, agent: string, request: NotesRead): object {
   const { path } = targetOf(request);
-  if (request.action === "read") return readNote(notes, agent, { ...request, path }, pageChars);
+  if (request.action === "read") return readNote(notes, agent, { ...request, path });
   return request.action === "list"
     ? listNotes(notes, agent, { ...request, prefix: path })
     : searchNotes(notes, agent, { ...request, prefix: path });

@@ -4,7 +4,7 @@ import { NEW_CONTEXT } from "../events/names.ts";
 import type { FactsOf } from "../host/facts.ts";
 import type { Journal } from "../host/journal.ts";
 import type { Settings } from "../host/settings.ts";
-import { absolutePath, PAGE_CHARS, ROOT_AGENT } from "../projections/recall/notes.ts";
+import { absolutePath, type NotePage, pageWithin, ROOT_AGENT } from "../projections/recall/notes.ts";
 import { callsBefore } from "../projections/session/observations.ts";
 import { CHARS_PER_TOKEN } from "../projections/text.ts";
 import type { ProjectSessions } from "../store/project-sessions.ts";
@@ -48,12 +48,18 @@ interface Needs {
   project: ProjectSessions;
 }
 
-function answerLocally({ journal, factsOf }: Needs, ctx: ExtensionContext, request: NotesRequest): Answer {
+function answerLocally(journal: Journal, ctx: ExtensionContext, request: NotesRequest): Answer {
   requireSelf(ctx, targetOf(request).agent);
   if (isWrite(request)) return writeNote(journal, ctx, ROOT_AGENT, request);
-  // One page must not overflow a small window.
-  const pageChars = Math.min(PAGE_CHARS, Math.floor((factsOf(ctx).limits.budget / 8) * CHARS_PER_TOKEN));
-  return { value: queryNotes(journal.read(ctx).state.notes, ROOT_AGENT, request, pageChars) };
+  return { value: queryNotes(journal.read(ctx).state.notes, ROOT_AGENT, request) };
+}
+
+/** A read takes at most an eighth of the reader's budget, whichever session or agent it came from. */
+function withinBudget(answer: Answer, budget: number, offset = 0): Answer {
+  const { file } = answer.value as { file?: NotePage | null };
+  if (typeof file?.content !== "string") return answer;
+  const pageChars = Math.floor((budget / 8) * CHARS_PER_TOKEN);
+  return { ...answer, value: { ...answer.value, file: pageWithin(pageChars, file, offset) } };
 }
 
 /** Pi ends a run only if every result of the batch asks it to, and `new_context` will ask when a summary is to follow. */
@@ -81,7 +87,11 @@ export async function callNotes(
   const answer =
     request.scope === "project"
       ? await queryProjectNotes(needs.project, request, call)
-      : await needs.sources.notes(request, call);
-  const result = toolResult(answer ?? answerLocally(needs, call.ctx, request));
+      : ((await needs.sources.notes(request, call)) ?? answerLocally(needs.journal, call.ctx, request));
+  const result = toolResult(
+    request.action === "read"
+      ? withinBudget(answer, needs.factsOf(call.ctx).limits.budget, request.offset_chars)
+      : answer,
+  );
   return precedesSummary(needs.journal, settings, call.ctx) ? { ...result, terminate: true } : result;
 }

@@ -13,6 +13,29 @@ async function agentWith(text, start = startAgent) {
   return pi;
 }
 
+test.each(["live", "saved"])("a page of a %s agent's note fits the reader's budget", async (state) => {
+  const parent = await startAgent({ window: 16_000 });
+  const child = await agentWith(`${"line\n".repeat(2000)}${"x".repeat(40_000)}`, () => spawn(parent));
+  if (state === "live") connect(parent, child);
+  const page = async (from) =>
+    (await parent.use("notes", { action: "read", path: `${child.name}/notes/n.md`, ...from })).value.file;
+  const first = await page({});
+  expect(first).toMatchObject({ content: "line\n".repeat(1600).trim(), stop_line: 1600, next_start_line: 1601 });
+  expect(first).not.toHaveProperty("next_offset_chars");
+  expect(await page({ start_line: 2001, offset_chars: 100 })).toMatchObject({
+    content: "x".repeat(8000),
+    next_start_line: 2001,
+    next_offset_chars: 8100,
+  });
+});
+
+test("a page of a child's own note fits its budget", async () => {
+  const child = await spawn(await startAgent());
+  await write(child, "n.md", "line\n".repeat(2000));
+  child.writeSettings({ contextBudget: 16_000 });
+  expect((await read(child, "n.md")).value.file).toMatchObject({ stop_line: 1600, next_start_line: 1601 });
+});
+
 describe("a family that is not live", () => {
   test.each([false, true])("every member reaches every other (named by session id: %s)", async (byThread) => {
     const root = Object.assign(await agentWith("ROOT"), { name: "/root" });

@@ -92,6 +92,14 @@ describe("history", () => {
     expect(await found(pi, "We decided", { scope: "session" })).toEqual(["We decided nothing today"]);
   });
 
+  test("a page of another session's note fits a small model", async () => {
+    const pi = await startPi({ ...ON, window: 16_000 });
+    other(pi, "a", "2026-03-01", [note("plan.md", "line\n".repeat(8000))]);
+    const { file } = (await pi.use("notes", { action: "read", path: "plan.md", scope })).value;
+    expect(file).toMatchObject({ session_id: "a", stop_line: 1600, truncated: true, next_start_line: 1601 });
+    expect(file.content).toHaveLength(7999);
+  });
+
   test("newest session first, only this directory, a fork's copies once, and in pages", async () => {
     const pi = await startPi(ON);
     const trunk = Array.from({ length: 30 }, (_, n) => ({ ...user(`hit old ${n}`), id: `t${n}` }));

@@ -30,12 +30,29 @@ function lineNumber(asked: number | undefined, fallback: number, total: number):
   return Math.min(total, Math.max(1, asked < 0 ? total + asked + 1 : asked));
 }
 
-export function readNote(
-  notes: Notes,
-  agent: string,
-  query: NoteQueries["read"],
-  pageChars = PAGE_CHARS,
-): { file: object | null } {
+/** Lines of a note, as a read gives them. */
+export interface NotePage {
+  content: string;
+  start_line: number;
+  stop_line: number;
+}
+
+/** Shortens a page that starts `offset` characters into its first line, and says where to read on. */
+export function pageWithin(pageChars: number, page: NotePage, offset: number): object {
+  const { content } = page;
+  if (content.length <= pageChars) return page;
+  // A page ends with a whole line, unless one line alone is longer than a page.
+  const lineEnd = content.lastIndexOf("\n", pageChars);
+  const end = lineEnd >= 0 ? lineEnd : characterStart(content, pageChars);
+  const lastLine = page.stop_line + 1 - content.slice(end).split("\n").length;
+  const next =
+    lineEnd >= 0
+      ? { next_start_line: lastLine + 1, next_offset_chars: undefined }
+      : { next_start_line: page.start_line, next_offset_chars: offset + end };
+  return { ...page, content: content.slice(0, end), stop_line: lastLine, truncated: true, ...next };
+}
+
+export function readNote(notes: Notes, agent: string, query: NoteQueries["read"]): { file: object | null } {
   const note = notes.get(query.path);
   if (!note) return { file: null };
   const lines = note.text.split("\n");
@@ -51,17 +68,7 @@ export function readNote(
     total_lines: lines.length,
     ...(note.appendOnly && { append_only: true }),
   };
-  if (file.content.length <= pageChars) return { file };
-
-  // A page ends with a whole line, unless one line alone is longer than a page.
-  const lineEnd = asked.lastIndexOf("\n", offset + pageChars);
-  const wholeLines = lineEnd >= offset;
-  const end = wholeLines ? lineEnd : characterStart(asked, offset + pageChars);
-  const lastLine = start + asked.slice(0, end).split("\n").length - 1;
-  const next = wholeLines
-    ? { next_start_line: lastLine + 1 }
-    : { next_start_line: lastLine, next_offset_chars: end - lineEnd - 1 };
-  return { file: { ...file, content: asked.slice(offset, end), stop_line: lastLine, truncated: true, ...next } };
+  return { file: pageWithin(PAGE_CHARS, file, offset) };
 }
 
 function sortedUnder(notes: Notes, prefix: string, by: string | undefined): [string, Note][] {
