@@ -1,10 +1,12 @@
 import { decode } from "../events/codec.ts";
+import { needsFinishedTurn, RULE_WORDS } from "../events/names.ts";
 import type { AgentMessage, SessionEntry } from "../events/pi-types.ts";
 import type { EventOf, LedgerEvent } from "../events/schema.ts";
 import { type Branch, savedMessage } from "../projections/session/branch.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { blocksOf, callsOf, isFailedReply, isPrivate } from "../projections/session/messages.ts";
 import { count } from "../projections/text.ts";
+import { isRuleEvent } from "../reducers/rules.ts";
 import type { MachineStates } from "./timeline.ts";
 
 export interface Violation {
@@ -29,7 +31,7 @@ function ruleViolations(branch: Branch, event: Extract<LedgerEvent, { ids: strin
     const problem = `${event.id} names ${named(others)}, but only tool exchanges fold`;
     return others.length > 0 ? [{ code: "folded-non-exchange", problem }] : [];
   }
-  if (!["hidden", "removed", "summarized"].includes(event.type)) return [];
+  if (!isRuleEvent(event) || !needsFinishedTurn(RULE_WORDS[event.type])) return [];
   const request = branch.lastOfRole("user");
   const active = event.ids.filter((id) => positionOf(id) >= request && savedMessage(branch.entries[positionOf(id)]));
   const problem = `${event.type} takes ${named(active)} out of the active turn`;

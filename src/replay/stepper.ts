@@ -1,3 +1,4 @@
+import { RULE_WORDS } from "../events/names.ts";
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { RuleEvent } from "../events/schema.ts";
 import { actsOf } from "../projections/record/acts.ts";
@@ -47,7 +48,7 @@ export class Stepper extends Ledger {
   }
 
   #follow(event: RuleEvent, position: number): void {
-    const bringsBack = event.type === "unhidden" || event.type === "reset";
+    const bringsBack = RULE_WORDS[event.type].effect === "undoes";
     if (bringsBack && event.ids.some((id) => this.#setAside.has(id))) {
       // The context is rebuilt when the branch says that it was rewritten.
       this.branch.rewrittenAt = Math.max(this.branch.rewrittenAt, position);

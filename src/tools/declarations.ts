@@ -2,7 +2,15 @@
 
 import type { AgentToolResult, ExtensionAPI, ExtensionContext, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { TSchema } from "@sinclair/typebox";
-import { CONTEXT_REMAINING, HISTORY, MANAGE_CONTEXT, NEW_CONTEXT, NOTES } from "../events/names.ts";
+import {
+  CONTEXT_REMAINING,
+  HISTORY,
+  MANAGE_CONTEXT,
+  NEW_CONTEXT,
+  NOTES,
+  needsFinishedTurn,
+  RULE_WORDS,
+} from "../events/names.ts";
 import { Type } from "../events/typebox.ts";
 import type { Peers } from "../host/ports.ts";
 import type { Preferences } from "../host/preferences.ts";
@@ -51,12 +59,17 @@ function callOf(
 }
 
 function manageContextTool(calls: ToolCalls): ToolDefinition {
+  const rules = Object.values(RULE_WORDS);
+  const takers = rules.filter(needsFinishedTurn).map(({ action }) => action);
+  const undoers = rules
+    .filter(({ effect }) => effect === "undoes")
+    .map((words) => ("takes" in words && words.takes === "ID" ? `${words.action} (range: its id)` : words.action));
   return {
     name: MANAGE_CONTEXT,
     label: "Manage context",
     description:
-      "Shrink your context. list numbers the messages and names the largest. hide, remove and summarize take finished turns; " +
-      "fold turns tool exchanges into a short log, also in this turn; pin prevents folding. Undo: unhide, restore (range: its id), reset.",
+      `Shrink your context. list numbers the messages and names the largest. ${takers.slice(0, -1).join(", ")} and ${takers.at(-1)} take finished turns; ` +
+      `fold turns tool exchanges into a short log, also in this turn; pin prevents folding. Undo: ${undoers.join(", ")}.`,
     parameters: Type.Object({
       action: choice(ACTIONS.manage),
       range: Type.Optional(Type.String({ description: "3-10,14 or all" })),
