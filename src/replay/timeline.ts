@@ -1,7 +1,7 @@
 import { decode } from "../events/codec.ts";
 import type { SessionEntry } from "../events/pi-types.ts";
 import type { Actor, EventType, LedgerEvent } from "../events/schema.ts";
-import { wordsOf } from "../projections/recall/event-words.ts";
+import { type Look, wordsOf } from "../projections/recall/event-words.ts";
 import { previewOf } from "../projections/recall/listing.ts";
 import { timeOf } from "../projections/session/branch.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
@@ -24,6 +24,15 @@ export interface Happening {
 }
 
 const WHY_CHARS = 200;
+
+const OTHER_LOOKS: Record<Exclude<Happening["type"], EventType>, Look> = {
+  prompt: { title: "Your prompt" },
+  pi_summary: { title: "Pi's summary", mark: "compaction" },
+  pi_edit: { title: "Edited by Pi", drops: true },
+  branch_summary: {},
+  cleared: { mark: "rule", drops: true },
+  unreadable: {},
+};
 
 function whyOf(event: LedgerEvent, entry: SessionEntry): string {
   // The event needs a reason, but another package's entry holds none.
@@ -68,6 +77,17 @@ export function happeningsAt({ branch }: Ledger, position: number): Happening[] 
   }
   const other = besidesEvents(entry);
   return other ? [{ ...place, ...other }] : [];
+}
+
+export function lookOf({ branch }: Ledger, { position, type }: Happening): Look {
+  const event = branch.eventsAt(position).find((each) => each.event.type === type)?.event;
+  const { title, mark, drops, internal } = event ? wordsOf(event) : OTHER_LOOKS[type as keyof typeof OTHER_LOOKS];
+  return {
+    title: title ?? type.replace(/^./, (first) => first.toUpperCase()).replaceAll("_", " "),
+    mark,
+    drops,
+    internal,
+  };
 }
 
 /** The machines just after the leaf. The others hold what is not in the session, so replay cannot know their state. */

@@ -1,11 +1,12 @@
 import type { SessionEntry } from "../../events/pi-types.ts";
+import type { Look } from "../../projections/recall/event-words.ts";
 import { timeOf } from "../../projections/session/branch.ts";
 import { textOf } from "../../projections/session/messages.ts";
 import { billedOf } from "../../projections/session/recorded-prices.ts";
 import { callResults } from "../../projections/session/transcript.ts";
 import { ledgerFor, type Session } from "../session.ts";
 import { isReply, type Reply, type Stepper, stepsOf } from "../stepper.ts";
-import { type Happening, happeningsAt, type MachineStates, machineStates } from "../timeline.ts";
+import { type Happening, happeningsAt, lookOf, type MachineStates, machineStates } from "../timeline.ts";
 import { Contexts } from "./contexts.ts";
 import { Files } from "./files.ts";
 import type { PageMessage } from "./messages.ts";
@@ -24,7 +25,7 @@ export interface Step {
   stock?: number;
 }
 
-export interface PageEvent extends Omit<Happening, "ids" | "position" | "by"> {
+export interface PageEvent extends Omit<Happening, "ids" | "position" | "by">, Look {
   /** The first step that shows its effect. */
   step: number;
   tokens: { before: number; after: number };
@@ -80,8 +81,9 @@ export class Walk {
     const step = this.steps.length;
     const tokens = { before: size.managed, after: ledger.size.managed };
     const machines = machineStates(ledger);
-    for (const { id, timeMs, type, why } of happenings) {
-      this.events.push({ id, timeMs, type, why, step, tokens, machines });
+    for (const happening of happenings) {
+      const { id, timeMs, type, why } = happening;
+      this.events.push({ id, timeMs, type, why, ...lookOf(ledger, happening), step, tokens, machines });
     }
     this.notes.record(ledger.state.notes, step);
     if (afterLastRequest || ledger.view !== view || view.transcript.carried !== carried) this.#addMoment(timeOf(entry));

@@ -1,6 +1,6 @@
 import { goToEvent, goToPoint } from "./address.js";
 import { fill, html, svg } from "./elements.js";
-import { clock, compact, day, eventTitle, MARKS, markOf, number } from "./words.js";
+import { clock, compact, day, eventTitle, MARKS, number } from "./words.js";
 
 const MARGIN = { left: 48, right: 16, top: 28, bottom: 20 };
 /** With more marks than this, their lines would bury the chart. */
@@ -65,7 +65,7 @@ function series(points, name, { floor, x, y }) {
 function marks({ events, requestsBefore }, { floor, x }) {
   const drawn = new Map();
   for (const [index, event] of events.entries()) {
-    const [kind, left] = [markOf(event), x(requestsBefore[event.step])];
+    const [kind, left] = [event.mark, x(requestsBefore[event.step])];
     if (kind) drawn.set(`${kind} ${Math.round(left / PIXELS_PER_MARK)}`, { kind, left, index });
   }
   return [...drawn.values()].map(({ kind, left, index }) => [

@@ -2,7 +2,7 @@ import { go } from "./address.js";
 import { button, byId, fill, html, span } from "./elements.js";
 import { wholeText } from "./replay.js";
 import { messageRow, showRows } from "./rows.js";
-import { captionOf, clipped, clock, counted, day, eventTitle, markOf, number } from "./words.js";
+import { captionOf, clipped, clock, counted, day, eventTitle, number } from "./words.js";
 
 const MAX_CAUSES = 2;
 const MAX_NAMED_CALLS = 6;
@@ -92,10 +92,10 @@ function showPlace(replay, { step, event }, context) {
 }
 
 function showCauses(replay, since, step) {
-  const causes = replay.events.filter((event) => since <= event.step && event.step <= step && markOf(event));
+  const causes = replay.events.filter((event) => since <= event.step && event.step <= step && event.mark);
   fill(
     byId("causes"),
-    causes.slice(-MAX_CAUSES).map((event) => html("p", { class: markOf(event) }, event.why)),
+    causes.slice(-MAX_CAUSES).map((event) => html("p", { class: event.mark }, event.why)),
   );
 }
 

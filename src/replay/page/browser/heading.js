@@ -1,7 +1,7 @@
 import { go } from "./address.js";
 import { button, byId, fill, html } from "./elements.js";
 import { currentRow } from "./rows.js";
-import { counted, MARKS, markOf, number } from "./words.js";
+import { counted, MARKS, number } from "./words.js";
 
 const MAX_FAULTS = 3;
 
@@ -50,7 +50,7 @@ function showDamage({ damage, file }) {
 }
 
 function showLegend({ events, steps }) {
-  const used = new Set(events.map(markOf));
+  const used = new Set(events.map(({ mark }) => mark));
   const item = (kind, glyph, label) => html("li", {}, html("b", { class: kind }, glyph), ` ${label}`);
   byId("legend").prepend(
     item("sent", "━", "Sent"),

@@ -1,7 +1,6 @@
 /** A shorter text could be in a record by chance. */
 const MIN_UNIQUE_CHARS = 40;
 const RANGE = /^([\w-]+) to ([\w-]+)/;
-const DROPS = ["hidden", "removed", "rolled_over", "pi_edit", "cleared"];
 
 export const wholeText = (message) => message.parts.map(([, text]) => text).join("\n");
 
@@ -171,9 +170,9 @@ export class Replay {
   #summarizes({ kind, spans }, leftAt) {
     if (kind !== "Pi's summary") return kind === "summary" && spans.some(([from]) => from === leftAt);
     const [[cameAt]] = spans;
-    const drops = ({ type, step }) =>
-      step === leftAt ? DROPS.includes(type) : leftAt < step && step < cameAt && type === "rolled_over";
-    return leftAt <= cameAt && !this.events.some(drops);
+    const dropsIt = ({ type, step, drops }) =>
+      step === leftAt ? drops : leftAt < step && step < cameAt && type === "rolled_over";
+    return leftAt <= cameAt && !this.events.some(dropsIt);
   }
 
   /** The numbers of the requests that these spans cover, as ranges `[first, last]` from 1. */

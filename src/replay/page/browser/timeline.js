@@ -1,10 +1,9 @@
 import { goToEvent } from "./address.js";
 import { button, byId, fill, html, span } from "./elements.js";
 import { placeIn, showRows } from "./rows.js";
-import { clock, compact, counted, eventTitle, INTERNAL_EVENTS, markOf } from "./words.js";
+import { clock, compact, counted, eventTitle } from "./words.js";
 
 function eventRow(event, isCurrent) {
-  const kind = markOf(event);
   const isPrompt = event.type === "prompt";
   const [before, after] = [event.tokens.before, event.tokens.after].map(compact);
   const row = button(
@@ -12,9 +11,9 @@ function eventRow(event, isCurrent) {
     () => goToEvent(event),
     span(
       "heading",
-      html("b", { class: isPrompt ? "user" : (kind ?? "") }, eventTitle(event)),
+      html("b", { class: isPrompt ? "user" : (event.mark ?? "") }, eventTitle(event)),
       span("quiet", clock(event.timeMs)),
-      !isPrompt && kind !== "notice" && before !== after && span("amount", `${before} → ${after}`),
+      !isPrompt && event.mark !== "notice" && before !== after && span("amount", `${before} → ${after}`),
     ),
     span("why", event.why),
   );
@@ -25,7 +24,7 @@ function eventRow(event, isCurrent) {
 
 export function showTimeline(replay, { step, event: chosen }) {
   const internals = byId("internals").checked;
-  const events = replay.events.filter((event) => internals || event === chosen || !INTERNAL_EVENTS.has(event.type));
+  const events = replay.events.filter((event) => internals || event === chosen || !event.internal);
   const since = replay.sinceOf(step);
   const isCurrent = (event) => (chosen ? event.id === chosen.id : since <= event.step && event.step <= step);
   const latest = chosen ? events.indexOf(chosen) : events.findLastIndex((event) => event.step <= step);

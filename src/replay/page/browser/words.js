@@ -9,53 +9,17 @@ const dayFormat = new Intl.DateTimeFormat(undefined, { month: "short", day: "num
 export const clock = (timeMs) => clockFormat.format(timeMs);
 export const day = (timeMs) => dayFormat.format(timeMs);
 
-/** The kinds of event that the chart marks. The name is also a class in style.css. */
+/** The symbols on the chart, by an event's `mark`. The name is also a class in style.css. */
 export const MARKS = {
-  fold: { label: "Fold", glyph: "▼", types: ["folded"] },
-  rule: {
-    label: "Hidden, removed or shortened",
-    glyph: "■",
-    types: ["hidden", "removed", "summarized", "trimmed", "cleared"],
-  },
-  undo: { label: "Brought back", glyph: "▲", types: ["unhidden", "restored", "reset"] },
-  notice: { label: "Notice", glyph: "●", types: ["noticed", "reminded"] },
-  rollover: { label: "New window", glyph: "◆", types: ["rolled_over"] },
-  compaction: { label: "Compaction", glyph: "✚", types: ["sealed", "pi_summary"] },
+  fold: { label: "Fold", glyph: "▼" },
+  rule: { label: "Hidden, removed or shortened", glyph: "■" },
+  undo: { label: "Brought back", glyph: "▲" },
+  notice: { label: "Notice", glyph: "●" },
+  rollover: { label: "New window", glyph: "◆" },
+  compaction: { label: "Compaction", glyph: "✚" },
 };
 
-export const markOf = (event) => Object.keys(MARKS).find((name) => MARKS[name].types.includes(event.type));
-
-/** Events that matter only to someone who is debugging the package. */
-export const INTERNAL_EVENTS = new Set([
-  "rearmed",
-  "roles_listed",
-  "listed",
-  "writes_settled",
-  "window_named",
-  "anchored",
-  "observed",
-  "altered",
-  "checkpoint_withdrawn",
-]);
-
-const EVENT_TITLES = {
-  prompt: "Your prompt",
-  rolled_over: "New window",
-  sealed: "Compacted",
-  pi_summary: "Pi's summary",
-  pi_edit: "Edited by Pi",
-  trimmed: "Shortened",
-  noticed: "Notice",
-  reminded: "Reminder",
-  note_written: "Note saved",
-  unhidden: "Brought back",
-  carried: "Your words kept",
-};
-
-export function eventTitle(event) {
-  const title = EVENT_TITLES[event.type] ?? event.type[0].toUpperCase() + event.type.slice(1).replaceAll("_", " ");
-  return `${MARKS[markOf(event)]?.glyph ?? ""} ${title}`.trim();
-}
+export const eventTitle = ({ mark, title }) => (mark ? `${MARKS[mark].glyph} ${title}` : title);
 
 /** All records of a kind open with the same words, so those would tell a reader nothing. */
 const RECORDS = {
