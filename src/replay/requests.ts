@@ -1,8 +1,7 @@
-import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
 import { projectRequest } from "../projections/request/project.ts";
 import { repair } from "../projections/request/repair.ts";
-import { generatedMessage } from "../projections/session/messages.ts";
+import { generatedMessage, isGenerated } from "../projections/session/messages.ts";
 import type { View } from "../projections/session/view.ts";
 
 /** Stands for the request so far, so that `repair` does not take a tail for a beginning. */
@@ -10,7 +9,7 @@ const EARLIER = generatedMessage("earlier", 0);
 
 /** A line that `repair` adds so that a request starts and ends with a user turn. */
 export function isFiller(message: AgentMessage | undefined): boolean {
-  return message?.role === "custom" && message.customType === LEDGER_TYPE && message.timestamp === 0;
+  return message?.timestamp === 0 && isGenerated(message);
 }
 
 /** Follows the requests of a branch. While the view stands each extends the last, so only the new tail is projected. */

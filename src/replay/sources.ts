@@ -1,7 +1,7 @@
-import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
 import { host } from "../pi.ts";
-import { type Block, blocksOf, blockText, tokensOf } from "../projections/session/messages.ts";
+import { CUT_WORDS } from "../projections/recall/originals.ts";
+import { type Block, blocksOf, blockText, isGenerated, tokensOf } from "../projections/session/messages.ts";
 import type { Item } from "../projections/session/transcript.ts";
 import type { View } from "../projections/session/view.ts";
 
@@ -19,11 +19,10 @@ const KINDS: Record<string, string> = {
   branchSummary: "branch summary",
 };
 
-const CUT_KINDS = { summary: "Pi's summary", brief: "brief", seal: "seal" };
-
 function kindOf(view: View, message: AgentMessage): string {
-  if (message.role === "compactionSummary") return CUT_KINDS[view.transcript.cut?.kind ?? "summary"];
-  if (message.role === "custom") return message.customType === LEDGER_TYPE ? "notice" : "extension message";
+  if (message.role === "compactionSummary")
+    return CUT_WORDS[view.transcript.cut?.kind ?? "summary"].name.replace(/^the /, "");
+  if (message.role === "custom") return isGenerated(message) ? "notice" : "extension message";
   return Object.hasOwn(KINDS, message.role) ? (KINDS[message.role] as string) : String(message.role);
 }
 

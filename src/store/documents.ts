@@ -1,10 +1,9 @@
 import { setImmediate as nextTick } from "node:timers/promises";
 import { crc32 } from "node:zlib";
-import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
 import { describeItem, recallableMessage, withArchives } from "../projections/recall/history.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { textOf } from "../projections/session/messages.ts";
+import { isGenerated, textOf } from "../projections/session/messages.ts";
 import { isBlank } from "../projections/text.ts";
 import type { IndexBatch, IndexMark } from "./term-index.ts";
 
@@ -26,8 +25,7 @@ export function retiredEnd(ledger: Ledger): number {
 function indexedRole(ledger: Ledger, position: number, message: AgentMessage): string | undefined {
   if (message.role === "user" || message.role === "assistant") return message.role;
   if (message.role === "toolResult") return undefined;
-  const isNotice =
-    message.role === "custom" && (message.customType === LEDGER_TYPE || ledger.branch.eventsAt(position).length > 0);
+  const isNotice = isGenerated(message) || (message.role === "custom" && ledger.branch.eventsAt(position).length > 0);
   return !isNotice && describeItem(ledger, position, message).role === "user" ? "user" : undefined;
 }
 

@@ -24,14 +24,18 @@ function show(value: unknown): string {
   return clip(String(JSON.stringify(value)), 60);
 }
 
+/** Undefined for text that is not JSON. */
+export function parsedJson(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Models also send the whole argument object as a JSON string. */
 export function argumentObject(tool: string, raw: unknown): JsonObject {
-  let value = raw ?? {};
-  try {
-    if (typeof raw === "string") value = JSON.parse(raw.trim() || "{}");
-  } catch {
-    // Reported below, as any other value that is not an object.
-  }
+  const value = typeof raw === "string" ? parsedJson(raw.trim() || "{}") : (raw ?? {});
   if (!isJsonObject(value)) throw new Error(`${tool} takes a JSON object, not ${show(raw)}.`);
   return value;
 }

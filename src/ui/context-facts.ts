@@ -1,8 +1,9 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { LEDGER_TYPE } from "../events/names.ts";
 import type { AgentMessage } from "../events/pi-types.ts";
 import { previewOf, rangeOf, tagsOf } from "../projections/recall/listing.ts";
+import { CUT_WORDS } from "../projections/recall/originals.ts";
 import { targetOf } from "../projections/record/fold-log.ts";
+import { isGenerated } from "../projections/session/messages.ts";
 import { savingsSoFar, savingWords } from "../projections/session/savings.ts";
 import { callResults, isExchange, type Unit } from "../projections/session/transcript.ts";
 import { MAX_RATIO, measure } from "../projections/session/usage.ts";
@@ -34,12 +35,6 @@ export interface Row {
   preview: string;
 }
 
-export const CUT_TITLES = {
-  brief: "The brief that opened this window",
-  seal: "The seal that stands for earlier work",
-  summary: "Pi's summary of earlier work",
-};
-
 const ROLES: Partial<Record<AgentMessage["role"], { kind: MessageKind; label: string }>> = {
   user: { kind: "you", label: "you" },
   bashExecution: { kind: "you", label: "shell" },
@@ -52,8 +47,7 @@ function classify({ transcript }: View, unit: Unit): { kind: MessageKind; label:
   const { message, number } = unit.items[0];
   if (isExchange(unit)) return { kind: "tools", label: "tool" };
   if (number === 1 && transcript.cut) return { kind: "condensed", label: transcript.cut.kind };
-  const isOurs = message.role === "custom" && message.customType === LEDGER_TYPE;
-  return ROLES[message.role] ?? { kind: "other", label: isOurs ? "notice" : "other" };
+  return ROLES[message.role] ?? { kind: "other", label: isGenerated(message) ? "notice" : "other" };
 }
 
 /** OMP and old versions of Pi keep the system prompt and the tools out of the session. */
@@ -104,7 +98,7 @@ export function overviewOf(
 
 function unitPreview({ transcript }: View, unit: Unit): string {
   const { message, number } = unit.items[0];
-  if (number === 1 && transcript.cut) return CUT_TITLES[transcript.cut.kind];
+  if (number === 1 && transcript.cut) return CUT_WORDS[transcript.cut.kind].title;
   if (!isExchange(unit)) return previewOf(message);
   return callResults(unit)
     .map(({ call, result }) => `${result?.message.isError ? "✗ " : ""}${call.name} ${targetOf(call)}`.trimEnd())

@@ -1,14 +1,14 @@
 import type { AgentMessage } from "../events/pi-types.ts";
 import { historyMessage } from "../projections/recall/history.ts";
 import { previewOf, rangeOf } from "../projections/recall/listing.ts";
-import { exchangeAt } from "../projections/recall/originals.ts";
+import { CUT_WORDS, exchangeAt } from "../projections/recall/originals.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { type Block, blocksOf, blockText, isPrivate, textOf } from "../projections/session/messages.ts";
 import type { Item, Unit } from "../projections/session/transcript.ts";
 import { isStandIn, type View } from "../projections/session/view.ts";
 import { count } from "../projections/text.ts";
 import type { Note } from "../reducers/notes.ts";
-import { CUT_TITLES, rowFor } from "./context-facts.ts";
+import { rowFor } from "./context-facts.ts";
 import type { Reading, Section, Ui } from "./ui.ts";
 
 function readableBlock(block: Block): string {
@@ -71,7 +71,10 @@ export function originalReading({ inquiries }: Pick<Ui, "inquiries">, ledger: Le
 export function briefReading({ view }: Ledger): Reading {
   const { cut } = view.transcript;
   if (cut)
-    return { title: CUT_TITLES[cut.kind], sections: [{ text: cut.text, isRecord: true }, ...carriedSections(view)] };
+    return {
+      title: CUT_WORDS[cut.kind].title,
+      sections: [{ text: cut.text, isRecord: true }, ...carriedSections(view)],
+    };
   const text =
     "Nothing has been left behind yet. After a rollover, the brief carries your requests and the checkpoint.";
   return { title: "No brief yet", sections: [{ text }] };

@@ -4,6 +4,7 @@ import { isJsonObject, type JsonObject } from "../host/config-file.ts";
 import { contentOf } from "../projections/session/messages.ts";
 import { printable } from "../projections/terminal-text.ts";
 import { clip, count, oneLine, shortTokens } from "../projections/text.ts";
+import { parsedJson } from "../tools/arguments.ts";
 import { laidOut, wrap, wrapAtMost } from "./terminal.ts";
 
 const ARGUMENT_CHARS = 120;
@@ -50,26 +51,17 @@ const TOOLS: Record<string, { shown: string[]; gist?: Gist }> = {
   [CONTEXT_REMAINING]: { shown: [], gist: remainingGist },
 };
 
-function objectIn(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 function briefly(text: string, args: JsonObject, gist: Gist | undefined): string {
-  const value = gist && objectIn(text);
-  if (!value) return text.split("\n", 1)[0] ?? "";
+  const value = gist && parsedJson(text);
+  if (!gist || !isJsonObject(value)) return text.split("\n", 1)[0] ?? "";
   const warnings = Array.isArray(value.warnings) ? value.warnings : [];
   return [value.actions ? "Help" : (gist(value, args) ?? text), ...warnings].join(" · ");
 }
 
 /** The text that was saved or read, rather than its JSON with every line break escaped. */
 function inFull(text: string, args: JsonObject): string {
-  const value = objectIn(text);
-  if (!value) return text;
+  const value = parsedJson(text);
+  if (!isJsonObject(value)) return text;
   const body = [value.file, value.item].find(isJsonObject);
   return (body && (noteText(body) ?? noteText(args))) ?? JSON.stringify(value, undefined, 1);
 }

@@ -2,7 +2,7 @@ import type { Static } from "@sinclair/typebox";
 import { TimeMs } from "../../events/schema.ts";
 import { oneOf, Type, Value } from "../../events/typebox.ts";
 import type { CachedResponse } from "../../store/records.ts";
-import { parsedJson } from "../sharing/wire.ts";
+import { parsedJson } from "../../tools/arguments.ts";
 
 const text = Type.String();
 

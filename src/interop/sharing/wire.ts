@@ -2,7 +2,7 @@ import type { TObject } from "@sinclair/typebox";
 import { isJsonObject, type JsonObject } from "../../host/config-file.ts";
 import { absolutePath } from "../../projections/recall/notes.ts";
 import { type Answer, toolResult } from "../../tools/answers.ts";
-import { parseRequest, type RequestOf, type ToolGrammar } from "../../tools/arguments.ts";
+import { parsedJson, parseRequest, type RequestOf, type ToolGrammar } from "../../tools/arguments.ts";
 import { HISTORY_GRAMMAR, type HistoryRequest, NOTES_GRAMMAR, type NotesRequest } from "../../tools/grammars.ts";
 import { targetOf } from "../../tools/note-queries.ts";
 import type { SharedQuery, SharedResult } from "../context-sharing.mjs";
@@ -56,14 +56,6 @@ export function sharedResult(answer: Answer): SharedResult {
 export function withWarnings(value: object, added: readonly string[]): object {
   const { warnings } = value as { warnings?: unknown };
   return added.length > 0 ? { ...value, warnings: [...(Array.isArray(warnings) ? warnings : []), ...added] } : value;
-}
-
-export function parsedJson(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Reads what a router gave back. Its details are left behind: they could pass for a checkpoint of ours. */

@@ -10,7 +10,12 @@ export interface StandInText {
   text: string;
 }
 
-const CUT_NAMES = { summary: "Pi's summary", brief: "the brief", seal: "the seal" };
+/** What the text of each kind of cut is called in a sentence, and as a heading. */
+export const CUT_WORDS = {
+  brief: { name: "the brief", title: "The brief that opened this window" },
+  seal: { name: "the seal", title: "The seal that stands for earlier work" },
+  summary: { name: "Pi's summary", title: "Pi's summary of earlier work" },
+};
 
 /** Every record in the present context, oldest first. */
 export function recordsOf({ view }: Ledger): StandInText[] {
@@ -21,7 +26,7 @@ export function recordsOf({ view }: Ledger): StandInText[] {
     return { name: `${parts[0]?.kind === "folded" ? "log" : "summary"} ${[...ids].join("…")}`, text: textOf(message) };
   });
   return [
-    ...(opening ? [{ name: CUT_NAMES[cut.kind], text: cut.text }] : []),
+    ...(opening ? [{ name: CUT_WORDS[cut.kind].name, text: cut.text }] : []),
     ...(opening && carried ? [{ name: "the text after Pi's summary", text: textOf(carried) }] : []),
     ...rules,
   ];

@@ -1,5 +1,6 @@
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Recorded } from "../../events/schema.ts";
+import { lazily } from "../../host/lazily.ts";
 import { historyMessage, recallableMessage } from "../../projections/recall/history.ts";
 import { rangeOf } from "../../projections/recall/listing.ts";
 import { exchangeAt, passagesOf, recordsOf, type StandInText } from "../../projections/recall/originals.ts";
@@ -37,18 +38,13 @@ export interface Explanation {
   waysBack: string[];
 }
 
-function once<Value>(make: () => Value): () => Value {
-  let value: Value | undefined;
-  return () => (value ??= make());
-}
-
 /** Says what became of any entry, as the leaf sees it. It holds only while the ledger stands still. */
 export class Explainer {
   readonly ledger: Ledger;
-  readonly #items = once(() => new Map(this.ledger.view.transcript.items.map((item) => [item.position, item])));
-  readonly #passages = once(() => passagesOf(this.ledger));
-  readonly #records = once(() => recordsOf(this.ledger));
-  readonly #eventsById = once(() => {
+  readonly #items = lazily(() => new Map(this.ledger.view.transcript.items.map((item) => [item.position, item])));
+  readonly #passages = lazily(() => passagesOf(this.ledger));
+  readonly #records = lazily(() => recordsOf(this.ledger));
+  readonly #eventsById = lazily(() => {
     const pairs = this.ledger.branch.events.flatMap((recorded) =>
       "ids" in recorded.event ? recorded.event.ids.map((id): [string, Recorded] => [id, recorded]) : [],
     );
