@@ -7,8 +7,6 @@ import { prepareSchema, schemaVersion } from "./schema.ts";
 /** A process cannot exit while SQLite waits, so it waits briefly and the longer wait is ours. */
 const SQLITE_WAIT_MS = 25;
 const LOCK_WAIT_MS = 2000;
-/** Letting go folds the log into the file, and lets Windows delete it. */
-const IDLE_CLOSE_MS = 10_000;
 
 /** The inodes of the database and its logs. */
 type Identity = (bigint | undefined)[];
@@ -36,7 +34,6 @@ export class Connection {
   readonly #path: string;
   readonly #logs: string[];
   #open: { db: Database; identity: string } | undefined;
-  readonly #idle = setTimeout(() => this.close(), IDLE_CLOSE_MS);
 
   constructor(path: string) {
     this.#path = path;
@@ -83,7 +80,6 @@ export class Connection {
   }
 
   #database(identity: Identity): Database {
-    this.#idle.refresh();
     if (this.#open?.identity === identity.join()) {
       schemaVersion(this.#open.db);
       return this.#open.db;
