@@ -1,25 +1,10 @@
-import { readFileSync } from "node:fs";
-import type { FileEntry } from "@earendil-works/pi-coding-agent";
 import type { SessionEntry } from "../events/pi-types.ts";
-import { parseSessionEntries } from "../pi.ts";
+import type { SavedSession } from "../store/saved-session.ts";
 import type { Violation } from "./invariants.ts";
-
-type SessionFile = { path: string; entries: readonly SessionEntry[] };
 
 export interface Fault extends Violation {
   line?: number;
   id?: string;
-}
-
-/** Not readline, which also breaks at U+2028 inside a JSON string. */
-function* linesOf(path: string): Generator<Buffer> {
-  const bytes = readFileSync(path);
-  for (let from = 0; from < bytes.length; ) {
-    const newline = bytes.indexOf("\n", from);
-    const end = newline < 0 ? bytes.length : newline;
-    yield bytes.subarray(from, end);
-    from = end + 1;
-  }
 }
 
 function entryFault(entry: SessionEntry, earlier: ReadonlyMap<string, number>): Violation | undefined {
@@ -36,41 +21,25 @@ function entryFault(entry: SessionEntry, earlier: ReadonlyMap<string, number>): 
   return isEmpty ? { code: "damaged-line", problem: "the entry holds no message" } : undefined;
 }
 
-function lineFault(text: string, parsed: FileEntry | undefined, allRead: boolean): Violation | undefined {
-  // A running Pi may have added entries between the two reads.
-  const isNew = allRead && typeof parsed?.id === "string" && "parentId" in parsed;
-  if (isNew || text.trim() === "") return undefined;
-  const what = parsed === undefined ? "is not JSON, as after a torn write" : "is not a session entry";
-  return { code: "damaged-line", problem: `the line ${what}, and is skipped` };
-}
-
-/** Lays the file's lines beside the entries that were read from it. It quotes none, since any could be private. */
-export function findDamage({ path, entries }: SessionFile): { faults: Fault[]; lineOf: Map<string, number> } {
-  const faults: Fault[] = [];
+/** The faults of the file's lines, in no order. It quotes none, since any could be private. */
+export function findDamage({ entries, lineNumbers, skipped }: SavedSession): {
+  faults: Fault[];
+  lineOf: Map<string, number>;
+} {
+  const faults = skipped.map(({ line, isJson }): Fault => {
+    const what = isJson ? "is not a session entry" : "is not JSON, as after a torn write";
+    return { line, code: "damaged-line", problem: `the line ${what}, and is skipped` };
+  });
   const lineOf = new Map<string, number>();
-  let version: number | undefined;
-  let line = 0;
-  let read = 0;
-  const report = (fault: Violation | undefined, id?: string): void => {
-    if (fault) faults.push({ line, id, ...fault });
-  };
-  for (const bytes of linesOf(path)) {
-    const text = bytes.toString();
-    line++;
-    const [parsed] = parseSessionEntries(text);
-    const entry = entries[read];
-    if (version === undefined && parsed?.type === "session") version = parsed.version ?? 1;
-    else if (entry && parsed?.type === entry.type && (version === 1 || parsed.id === entry.id)) {
-      report(entryFault(entry, lineOf), entry.id);
-      lineOf.set(entry.id, line);
-      read++;
-    } else report(lineFault(text, parsed, !entry));
+  for (const [index, entry] of entries.entries()) {
+    const line = lineNumbers[index] as number;
+    const fault = entryFault(entry, lineOf);
+    if (fault) faults.push({ line, id: entry.id, ...fault });
+    lineOf.set(entry.id, line);
   }
   return { faults, lineOf };
 }
 
-/** Parses nothing a second time when every line gave an entry. */
-export function damagedLines(session: SessionFile): (number | undefined)[] {
-  if ([...linesOf(session.path)].length === session.entries.length + 1) return [];
-  return findDamage(session).faults.flatMap(({ code, line }) => (code === "damaged-line" ? line : []));
+export function damagedLines({ skipped }: SavedSession): number[] {
+  return skipped.map(({ line }) => line);
 }

@@ -12,7 +12,7 @@ export interface Session extends SavedSession {
   path: string;
 }
 
-/** A pipe could not be read again to look for damage. */
+/** Reading a pipe or a device could wait for ever. */
 async function readFileOnly(path: string): Promise<SavedSession> {
   const found = await stat(path);
   if (found.isFile()) return readSavedSession(path);

@@ -15,6 +15,10 @@ export interface SavedSession {
   header: SessionHeader;
   /** Every entry in file order, in Pi's current format, less the text that the user had forgotten. */
   entries: SessionEntry[];
+  /** The line of the file, from 1, on which each of `entries` stands. */
+  lineNumbers: number[];
+  /** The lines that are neither blank, the header nor an entry, in order. */
+  skipped: { line: number; isJson: boolean }[];
   forgottenAtMs: number;
   entry(id: string): SessionEntry | undefined;
   /** From the root to a leaf: by default the last entry, as Pi resumes it. Empty for an unknown leaf. */
@@ -29,22 +33,34 @@ export function defaultSessionDir(cwd: string): string {
   return join(getAgentDir(), "sessions", `--${name}--`);
 }
 
-function parseLines(text: string): FileEntry[] {
-  return parseSessionEntries(text).filter((entry) => typeof entry?.type === "string");
-}
-
-async function* entryBatches(file: string, chunkBytes: number, signal?: AbortSignal): AsyncGenerator<FileEntry[]> {
+/** Not readline, which also breaks at U+2028 inside a JSON string. */
+async function* lineBatches(file: string, chunkBytes: number, signal?: AbortSignal): AsyncGenerator<string[]> {
   let unfinished = "";
   for await (const chunk of createReadStream(file, { encoding: "utf8", highWaterMark: chunkBytes, signal })) {
-    const end = (chunk as string).lastIndexOf("\n") + 1;
-    if (end > 0) yield parseLines(unfinished + chunk.slice(0, end));
-    unfinished = end > 0 ? chunk.slice(end) : unfinished + chunk;
+    const lines = (chunk as string).split("\n");
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() as string;
+    yield lines;
   }
-  yield parseLines(unfinished);
+  yield [unfinished];
+}
+
+function hasType(parsed: FileEntry | undefined): parsed is FileEntry {
+  return typeof parsed?.type === "string";
 }
 
 function isHeader(entry: FileEntry | undefined): entry is SessionHeader {
   return entry?.type === "session" && typeof entry.id === "string";
+}
+
+function hasIds(header: SessionHeader): boolean {
+  return (header.version ?? 1) >= 2;
+}
+
+/** Whether a line counts: the first with a type stands for the header, and each later one must be an entry. */
+function canFollow(first: FileEntry | undefined, parsed: FileEntry | undefined): parsed is FileEntry {
+  if (!hasType(parsed)) return false;
+  return !isHeader(first) || (parsed.type !== "session" && (typeof parsed.id === "string" || !hasIds(first)));
 }
 
 /** Format 1 has no ids, and Pi's migration draws random ones. These are the same at every read. */
@@ -68,7 +84,8 @@ function branchOf(byId: ReadonlyMap<unknown, SessionEntry>, leafId: string | und
 
 /** Reads no further than the first entry. Undefined when the file is not a session. */
 export async function readSessionHeader(file: string): Promise<SessionHeader | undefined> {
-  for await (const [first] of entryBatches(file, HEADER_CHUNK_BYTES)) {
+  for await (const lines of lineBatches(file, HEADER_CHUNK_BYTES)) {
+    const first = parseSessionEntries(lines.join("\n")).find(hasType);
     if (first) return isHeader(first) ? first : undefined;
   }
   return undefined;
@@ -76,13 +93,25 @@ export async function readSessionHeader(file: string): Promise<SessionHeader | u
 
 /** Skips lines that are not entries. Rejects when the file cannot be read, or is not a session. */
 export async function readSavedSession(file: string, signal?: AbortSignal): Promise<SavedSession> {
-  const lines: FileEntry[] = [];
-  for await (const batch of entryBatches(file, CHUNK_BYTES, signal)) for (const entry of batch) lines.push(entry);
-  const [header] = lines;
+  const read: FileEntry[] = [];
+  const lineNumbers: number[] = [];
+  const skipped: SavedSession["skipped"] = [];
+  let line = 0;
+  for await (const lines of lineBatches(file, CHUNK_BYTES, signal)) {
+    for (const text of lines) {
+      line++;
+      const [parsed] = parseSessionEntries(text);
+      if (canFollow(read[0], parsed)) {
+        read.push(parsed);
+        lineNumbers.push(line);
+      } else if (text.trim()) skipped.push({ line, isJson: parsed !== undefined });
+    }
+  }
+  const [header] = read;
   if (!isHeader(header)) throw new Error(`${file} is not a Pi session: it does not start with a session header.`);
-  const hadIds = (header.version ?? 1) >= 2;
-  migrateSessionEntries(lines);
-  const saved = lines.filter((line): line is SessionEntry => line.type !== "session" && typeof line.id === "string");
+  const hadIds = hasIds(header);
+  migrateSessionEntries(read);
+  const saved = read.slice(1) as SessionEntry[];
   if (!hadIds) giveStableIds(header.id, saved);
   const forgetting = forgettingOf(saved);
   const entries = forgetting.scrub(saved);
@@ -90,6 +119,8 @@ export async function readSavedSession(file: string, signal?: AbortSignal): Prom
   return {
     header,
     entries,
+    lineNumbers: lineNumbers.slice(1),
+    skipped,
     forgottenAtMs: forgetting.atMs,
     entry: (id) => byId.get(id),
     branch: (leafId = entries.at(-1)?.id) => branchOf(byId, leafId),
