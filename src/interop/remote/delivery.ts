@@ -43,7 +43,7 @@ async function handOver({ api }: Provider, { id, ctx, signal }: Caller, value: o
 
 /** Delivers the first reply that this model's account can read, or says why there is none. Never rejects. */
 export async function deliver(
-  peer: Peer,
+  peer: Pick<Peer, "pi" | "pcc">,
   caller: Caller,
   { value, replies, provider: known }: Lookup,
 ): Promise<Answer> {

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
+import { configPath } from "../../host/config-file.ts";
 import type { CachedResponse } from "../../store/records.ts";
 import { NOTES_GRAMMAR } from "../../tools/grammars.ts";
 import { notesQuery, parseParams } from "../sharing/wire.ts";
-import { legacyCachePath } from "./availability.ts";
 import { queryKey } from "./query-key.ts";
 import { parseSource } from "./reply.ts";
 
@@ -26,7 +26,7 @@ function rekeyed(row: Omit<CachedResponse, "queryKey">): CachedResponse[] {
 
 /** What pi-notes-compaction cached for these sessions. Its database is only ever opened read-only. */
 export async function legacyResponses(sessionIds: readonly string[]): Promise<CachedResponse[]> {
-  const path = legacyCachePath();
+  const path = configPath("notes.sqlite");
   if (!existsSync(path)) return [];
   const version = JSON.stringify([path, statSync(path).mtimeMs, sessionIds]);
   if (lastRead?.version === version) return lastRead.rows;

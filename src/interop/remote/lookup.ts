@@ -4,7 +4,7 @@ import { type NotesRead, targetOf } from "../../tools/note-queries.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { relativePath } from "../saved/snapshot.ts";
 import { treeName } from "../sharing/identity.ts";
-import type { Caller, Peer } from "../sharing/peer.ts";
+import type { Caller, RemoteAccess } from "../sharing/peer.ts";
 import { notesQuery, withWarnings } from "../sharing/wire.ts";
 import { remoteObstacle } from "./availability.ts";
 import { fetchReply } from "./backend.ts";
@@ -50,7 +50,7 @@ async function ask(
  * rejects, and where there are no remote notes to speak of it leaves the result as it is.
  */
 export async function lookUp(
-  peer: Peer,
+  peer: RemoteAccess,
   { ctx, signal }: Caller,
   owner: AgentIdentity,
   request: NotesRead,

@@ -36,7 +36,7 @@ export function interruption(signal: AbortSignal): Obstacle | undefined {
 
 /** Never rejects. */
 export async function providerFor(
-  peer: Peer,
+  peer: Pick<Peer, "pi" | "pcc">,
   ctx: ExtensionContext,
   signal: AbortSignal,
 ): Promise<Provider | Obstacle> {

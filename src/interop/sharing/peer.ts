@@ -21,11 +21,21 @@ export interface Peer {
   router: ContextRouter | undefined;
 }
 
+/** What it takes to look up, cache and deliver an agent's remote notes. */
+export type RemoteAccess = Pick<Peer, "pi" | "pcc" | "links" | "store">;
+
+/** What it takes to ask another agent, live or saved. */
+export type Routing = RemoteAccess & Readonly<Pick<Peer, "router">>;
+
 /** One call, from a tool or from another extension. */
 export type Caller = Omit<Call, "progress">;
 
 /** Tells a child, in its system prompt, who it is. */
-export function introduceChild({ offers, links }: Peer, event: BeforeAgentStartEvent, ctx: ExtensionContext): void {
+export function introduceChild(
+  { offers, links }: Pick<Peer, "offers" | "links">,
+  event: BeforeAgentStartEvent,
+  ctx: ExtensionContext,
+): void {
   const { identity } = links.read(ctx);
   if (!isRoot(identity) && offers.allowsNotes(ctx.model))
     event.systemPromptOptions.sections.agent = introduction(identity);

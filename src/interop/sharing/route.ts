@@ -7,13 +7,14 @@ import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
 import { isWrite, type NotesRead } from "../../tools/note-queries.ts";
 import type { AgentIdentity, SharedQuery } from "../context-sharing.mjs";
+import { deliver } from "../remote/delivery.ts";
 import { unpackReplies } from "../remote/reply.ts";
 import { snapshotNotes } from "../saved/snapshot.ts";
 import { checkAttachedNotes, isRemoteReference } from "./attachments.ts";
 import { isRoot, parentName, quoted } from "./identity.ts";
-import type { Links } from "./links.ts";
-import type { Caller, Peer } from "./peer.ts";
-import { delivered, readNotes, remoteOwner } from "./reading.ts";
+import type { Links, LiveLinks } from "./links.ts";
+import type { Caller, RemoteAccess, Routing } from "./peer.ts";
+import { readNotes, remoteOwner } from "./reading.ts";
 import { type Found, findAgent } from "./resolve.ts";
 import type { SavedAgent } from "./saved-agent.ts";
 import { answerOf, historyQuery, notesQuery, withWarnings } from "./wire.ts";
@@ -26,7 +27,7 @@ const MAX_NAMES_SHOWN = 10;
 const ROUTER_DEADLINE_MS = 40_000;
 
 /** Gives the router's answer, or why there is none. Throws what the other agent refused. */
-async function askLive(peer: Peer, caller: Caller, name: string, query: SharedQuery): Promise<Answer | string> {
+async function askLive(peer: Routing, caller: Caller, name: string, query: SharedQuery): Promise<Answer | string> {
   const { ctx, signal } = caller;
   if (!peer.router) return "no live router is registered";
   const { sessionId } = peer.links.read(ctx).identity;
@@ -39,7 +40,7 @@ async function askLive(peer: Peer, caller: Caller, name: string, query: SharedQu
     if (!Array.isArray(packed)) return answer;
     const replies = unpackReplies(packed);
     const lost = replies.length < packed.length ? ["Remote content came in an unknown form, and is unavailable."] : [];
-    return await delivered(peer, caller, { value: withWarnings(answer.value, lost), replies });
+    return await deliver(peer, caller, { value: withWarnings(answer.value, lost), replies });
   } catch (error) {
     if (signal?.aborted) throw error;
     if (deadline.aborted) return `the router gave no answer in ${ROUTER_DEADLINE_MS / 1000} seconds`;
@@ -65,8 +66,8 @@ function notLinked({ identity, children, attachments }: Links, name: string): Er
   );
 }
 
-async function findSaved(peer: Peer, { ctx, signal }: Caller, name: string): Promise<Found> {
-  const links = peer.links.read(ctx);
+async function findSaved(live: LiveLinks, { ctx, signal }: Caller, name: string): Promise<Found> {
+  const links = live.read(ctx);
   const found = await findAgent(links, name, signal);
   if (found) return found;
   const { identity } = links;
@@ -83,10 +84,10 @@ function fromSaved(answer: Answer, { savedAtMs }: SavedAgent, name: string): Ans
   return { ...answer, value: { ...answer.value, read_only: true, saved_at: iso(savedAtMs), warning } };
 }
 
-async function readSavedNotes(peer: Peer, caller: Caller, name: string, request: NotesRead): Promise<Answer> {
-  const found = await findSaved(peer, caller, name);
+async function readSavedNotes(peer: RemoteAccess, caller: Caller, name: string, request: NotesRead): Promise<Answer> {
+  const found = await findSaved(peer.links, caller, name);
   const read = async (owner: AgentIdentity, notes: Notes): Promise<Answer> =>
-    delivered(peer, caller, await readNotes(peer, caller, { owner, name, notes }, request));
+    deliver(peer, caller, await readNotes(peer, caller, { owner, name, notes }, request));
   if ("agent" in found) {
     const { links, ledger } = found.agent;
     return fromSaved(await read(links.identity, ledger().state.notes), found.agent, name);
@@ -106,7 +107,7 @@ async function readSavedNotes(peer: Peer, caller: Caller, name: string, request:
   return { ...answer, value: { ...answer.value, ...marks } };
 }
 
-export async function routeNotes(peer: Peer, caller: Caller, name: string, request: NotesRequest): Promise<Answer> {
+export async function routeNotes(peer: Routing, caller: Caller, name: string, request: NotesRequest): Promise<Answer> {
   const live = await askLive(peer, caller, name, notesQuery(request, name));
   if (!isWrite(request)) return typeof live === "string" ? readSavedNotes(peer, caller, name, request) : live;
   if (typeof live !== "string") return { value: live.value, details: { notesCompactionRouted: true } };
@@ -117,10 +118,15 @@ export async function routeNotes(peer: Peer, caller: Caller, name: string, reque
   throw new Error(`A write to the notes of ${name} needs that agent live (${live}). ${outcome}; use your own notes.`);
 }
 
-export async function routeHistory(peer: Peer, caller: Caller, name: string, request: HistoryRequest): Promise<Answer> {
+export async function routeHistory(
+  peer: Routing,
+  caller: Caller,
+  name: string,
+  request: HistoryRequest,
+): Promise<Answer> {
   const live = await askLive(peer, caller, name, historyQuery(request, name));
   if (typeof live !== "string") return live;
-  const found = await findSaved(peer, caller, name);
+  const found = await findSaved(peer.links, caller, name);
   if ("agent" in found) return fromSaved(queryHistory(found.agent.ledger(), request), found.agent, name);
   throw new Error(`${found.why} A retained snapshot has no history; only its notes can be read.`);
 }

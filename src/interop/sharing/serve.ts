@@ -7,7 +7,7 @@ import type { Lookup } from "../remote/lookup.ts";
 import { packReplies } from "../remote/reply.ts";
 import { isRemoteReference, parseRead } from "./attachments.ts";
 import { absoluteName, isNamed, quoted } from "./identity.ts";
-import type { Caller, Peer } from "./peer.ts";
+import type { Caller, Peer, RemoteAccess } from "./peer.ts";
 import { readNotes, remoteOwner } from "./reading.ts";
 import { parseParams, sharedResult } from "./wire.ts";
 
@@ -29,7 +29,11 @@ function withReplies({ value, replies }: Lookup): SharedResult {
 }
 
 /** Executes another agent's request on this session. */
-export async function serve(peer: Peer, shared: SharedRequest, caller: Caller): Promise<SharedResult> {
+export async function executeHere(
+  peer: RemoteAccess & Pick<Peer, "journal">,
+  shared: SharedRequest,
+  caller: Caller,
+): Promise<SharedResult> {
   const { ctx } = caller;
   caller.signal?.throwIfAborted();
   requirePlain(shared);
@@ -56,7 +60,7 @@ export async function serve(peer: Peer, shared: SharedRequest, caller: Caller): 
 
 /** Reads the notes that a provider holds of an attached agent. */
 export async function serveRemoteAttachment(
-  peer: Peer,
+  peer: RemoteAccess,
   reference: unknown,
   query: SharedQuery,
   caller: Caller,

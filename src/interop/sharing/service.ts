@@ -4,22 +4,19 @@ import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-a
 import { ROOT_AGENT } from "../../projections/recall/notes.ts";
 import { Ledger } from "../../projections/session/ledger.ts";
 import { forgettingOf } from "../../store/forgetting.ts";
-import type {
-  AgentBinding,
-  AgentIdentity,
-  BindOptions,
-  ContextSharingService,
-  SharedRequest,
-  SharedResult,
-} from "../context-sharing.mjs";
+import type { AgentBinding, AgentIdentity, BindOptions, ContextSharingService } from "../context-sharing.mjs";
 import type { Scope } from "../remote/provider.ts";
 import { mismatch, providerFor, withDeadline } from "../remote/provider.ts";
 import { savedFormatTranslators } from "../saved/translators.ts";
 import { checkAttachedNotes, exportNotes, isRemoteReference, querySnapshot } from "./attachments.ts";
 import { IDENTITY_ENTRY, introduction, isBinding, isRoot, quoted, treeName } from "./identity.ts";
-import type { Caller, Peer } from "./peer.ts";
-import { serve, serveRemoteAttachment } from "./serve.ts";
+import type { Peer } from "./peer.ts";
+import { executeHere, serveRemoteAttachment } from "./serve.ts";
 import { sharedResult } from "./wire.ts";
+
+export { executeHere };
+
+type Identifying = Pick<Peer, "offers" | "links">;
 
 const INTRODUCTION_TYPE = "context-ledger:agent";
 const NAME_PART = /^[a-zA-Z0-9_-]+$/;
@@ -31,21 +28,17 @@ export function canBind(ctx: ExtensionContext, entries: readonly SessionEntry[])
   return ctx.isIdle() && !entries.some(isTurn);
 }
 
-export async function executeHere(peer: Peer, request: SharedRequest, caller: Caller): Promise<SharedResult> {
-  return serve(peer, request, caller);
-}
-
-function describe({ offers, links }: Peer, ctx: ExtensionContext): AgentIdentity | undefined {
+function describe({ offers, links }: Identifying, ctx: ExtensionContext): AgentIdentity | undefined {
   return offers.allowsNotes(ctx.model) ? structuredClone(links.read(ctx).identity) : undefined;
 }
 
-function requireIdentity(peer: Peer, ctx: ExtensionContext): AgentIdentity {
+function requireIdentity(peer: Identifying, ctx: ExtensionContext): AgentIdentity {
   const identity = describe(peer, ctx);
   if (!identity) throw new Error("Notes are not active for this session's model, so it cannot share them.");
   return identity;
 }
 
-function retainIdentity(peer: Peer, ctx: ExtensionContext): void {
+function retainIdentity(peer: Identifying & Pick<Peer, "pi">, ctx: ExtensionContext): void {
   const identity = requireIdentity(peer, ctx);
   if (!peer.links.read(ctx).saved) peer.pi.appendEntry(IDENTITY_ENTRY, identity);
 }
@@ -62,7 +55,11 @@ function childNames(
     : { agentName: `/${part}`, storageAgentName: `${treeName(parent)}/${part}` };
 }
 
-function childBinding(peer: Peer, ctx: ExtensionContext, options: Parameters<ContextSharingService["createChild"]>[1]) {
+function childBinding(
+  peer: Identifying & Pick<Peer, "preferences">,
+  ctx: ExtensionContext,
+  options: Parameters<ContextSharingService["createChild"]>[1],
+) {
   const parent = requireIdentity(peer, ctx);
   if (!peer.preferences.settings.shareSubagentContext)
     throw new Error("Sharing with subagents is off. Turn on shareSubagentContext in /notes.");
@@ -91,7 +88,12 @@ function ownEntries(ctx: ExtensionContext, { fork }: BindOptions): SessionEntry[
   return entries.slice(index + 1);
 }
 
-function bind(peer: Peer, ctx: ExtensionContext, binding: AgentBinding, options: BindOptions): AgentIdentity {
+function bind(
+  peer: Identifying & Pick<Peer, "pi" | "preferences">,
+  ctx: ExtensionContext,
+  binding: AgentBinding,
+  options: BindOptions,
+): AgentIdentity {
   const { pi } = peer;
   const current = requireIdentity(peer, ctx);
   if (!isBinding(binding)) throw new Error("The binding is malformed. Pass the one that createChild gave.");
@@ -114,7 +116,12 @@ function bind(peer: Peer, ctx: ExtensionContext, binding: AgentBinding, options:
   return structuredClone(identity);
 }
 
-async function checkScope(peer: Peer, ctx: ExtensionContext, scope: Scope, required: boolean): Promise<void> {
+async function checkScope(
+  peer: Pick<Peer, "pi" | "pcc">,
+  ctx: ExtensionContext,
+  scope: Scope,
+  required: boolean,
+): Promise<void> {
   if (scope.accountScope === undefined && scope.baseUrl === undefined) return;
   const provider = await providerFor(peer, ctx, withDeadline(undefined));
   if ("reason" in provider && !required) return;

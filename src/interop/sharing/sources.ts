@@ -4,29 +4,33 @@ import type { HistoryRequest, NotesRequest } from "../../tools/grammars.ts";
 import { queryHistory } from "../../tools/history.ts";
 import { isWrite, targetOf } from "../../tools/note-queries.ts";
 import { writeNote } from "../../tools/notes.ts";
-import { mayHaveRemoteNotes } from "../remote/availability.ts";
+import { deliver } from "../remote/delivery.ts";
 import { absoluteName, isNamed } from "./identity.ts";
-import type { Caller, Peer } from "./peer.ts";
-import { delivered, readNotes } from "./reading.ts";
+import type { Caller, Peer, Routing } from "./peer.ts";
+import { readNotes } from "./reading.ts";
 import { routeHistory, routeNotes } from "./route.ts";
 
 /** Sends a request to the agent that its path names. Our own notes get our own name, and their remote part. */
-export async function answerNotes(peer: Peer, request: NotesRequest, caller: Caller): Promise<Answer | undefined> {
-  const links = peer.links.read(caller.ctx);
-  const { identity } = links;
+export async function answerNotes(
+  peer: Routing & Pick<Peer, "journal">,
+  request: NotesRequest,
+  caller: Caller,
+): Promise<Answer> {
+  const { identity } = peer.links.read(caller.ctx);
   const { agent } = targetOf(request);
-  if (agent !== undefined && !isNamed(identity, agent)) {
-    const name = absoluteName(identity, agent);
-    return routeNotes(peer, caller, name, request);
-  }
+  if (agent !== undefined && !isNamed(identity, agent))
+    return routeNotes(peer, caller, absoluteName(identity, agent), request);
   const name = identity.agentName;
-  if (name === ROOT_AGENT && (isWrite(request) || !mayHaveRemoteNotes(peer, links))) return undefined;
   if (isWrite(request)) return writeNote(peer.journal, caller.ctx, name, request);
   const { notes } = peer.journal.read(caller.ctx).state;
-  return delivered(peer, caller, await readNotes(peer, caller, { owner: identity, name, notes }, request));
+  return deliver(peer, caller, await readNotes(peer, caller, { owner: identity, name, notes }, request));
 }
 
-export async function answerHistory(peer: Peer, request: HistoryRequest, caller: Caller): Promise<Answer | undefined> {
+export async function answerHistory(
+  peer: Routing & Pick<Peer, "journal">,
+  request: HistoryRequest,
+  caller: Caller,
+): Promise<Answer | undefined> {
   if (request.agent_name === undefined) return undefined;
   const { identity } = peer.links.read(caller.ctx);
   const name = absoluteName(identity, request.agent_name);
