@@ -43,7 +43,11 @@ export function listingText({ title, length, rowAt }: Listing, skip = 0, older =
   ].join("\n");
 }
 
-export async function savingsText({ inquiries, journal }: Ui, ctx: ExtensionContext, since: string): Promise<string> {
+export async function savingsText(
+  { inquiries, journal }: Pick<Ui, "inquiries" | "journal">,
+  ctx: ExtensionContext,
+  since: string,
+): Promise<string> {
   const showProgress = (text: string | undefined): void => {
     if (ctx.mode === "tui") ctx.ui.setStatus(PROGRESS_KEY, text);
   };

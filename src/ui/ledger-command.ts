@@ -65,10 +65,10 @@ export function completionsOf(typed: string): AutocompleteItem[] | null {
 const RENUMBERED =
   "Nothing changed: the messages have been renumbered since the last listing. Look again with /ledger.";
 
-function contextText(ui: Ui, ctx: ExtensionContext): string {
+function contextText(ui: Pick<Ui, "pi" | "journal" | "factsOf" | "rivals" | "reports">, ctx: ExtensionContext): string {
   const { usage, kinds, saved } = overviewOf(ui, ctx);
   const { view } = ui.journal.read(ctx);
-  markListed(ui, ctx);
+  markListed(ui.journal, ctx);
   const rows = view.transcript.units.map((unit) => {
     const { numbers, label, size, state, preview } = rowFor(view, unit);
     const columns = `${numbers.padStart(numbersWidth(view))} ${label.padEnd(7)} ${size.padStart(4)}`;
@@ -83,7 +83,7 @@ function contextText(ui: Ui, ctx: ExtensionContext): string {
   ].join("\n");
 }
 
-function messagesText(ui: Ui, ledger: Ledger, asked: string): string {
+function messagesText(ui: Pick<Ui, "inquiries">, ledger: Ledger, asked: string): string {
   const position = ledger.branch.positionOf(asked);
   if (position !== undefined) return readingText(originalReading(ui, ledger, position));
   const selection = select(ledger, "user", asked, Number.POSITIVE_INFINITY);
@@ -118,10 +118,10 @@ function requestOf(action: string, rest: string): ManageRequest {
   }
 }
 
-async function manage(ui: Ui, ctx: ExtensionContext, request: ManageRequest): Promise<Outcome> {
+async function manage(ui: Parameters<typeof act>[0], ctx: ExtensionContext, request: ManageRequest): Promise<Outcome> {
   const usesNumbers = "range" in request && request.action !== "restore" && /\d/.test(request.range ?? "");
-  if (usesNumbers && isRenumbered(ui, ui.journal.read(ctx))) return { ok: false, text: RENUMBERED };
-  if (request.action === "list") markListed(ui, ctx);
+  if (usesNumbers && isRenumbered(ui.journal, ctx)) return { ok: false, text: RENUMBERED };
+  if (request.action === "list") markListed(ui.journal, ctx);
   if (request.action !== "summarize") return act(ui, ctx, request);
   return withLoader(ctx, "Summarizing…", (signal) => act(ui, ctx, request, signal));
 }
@@ -143,7 +143,7 @@ export async function ledgerCommand(ui: Ui, ctx: ExtensionContext, word: string,
     ["show", () => messagesText(ui, ledger, rest)],
     ["savings", () => savingsText(ui, ctx, rest)],
     ["page", async () => (await ui.inquiries().page(ctx, unquoted(rest))).join("\n")],
-    ["settings", () => settingCommand(ui, ctx, key, value)],
+    ["settings", () => settingCommand(ui.preferences, ctx, key, value)],
     ["notes", () => notesText(ledger, rest)],
     ["brief", () => readingText(briefReading(ledger))],
     ["help", () => HELP],

@@ -1,4 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Preferences } from "../host/preferences.ts";
 import { type SettingKey, settingsPath } from "../host/settings.ts";
 import { printable } from "../projections/terminal-text.ts";
 import { clip } from "../projections/text.ts";
@@ -16,7 +17,7 @@ async function notesText(ui: Ui, ctx: ExtensionContext): Promise<string> {
   return [...lines, `Settings, in ${settingsPath()}:`, ...settings, HELP].join("\n");
 }
 
-function pruneCommand(ui: Ui, ctx: ExtensionContext, confirmed: boolean): Promise<string> {
+function pruneCommand(ui: Pick<Ui, "store">, ctx: ExtensionContext, confirmed: boolean): Promise<string> {
   return prune(ui, ctx, async (question, details) => {
     if (confirmed) return true;
     if (ctx.hasUI) return ctx.ui.confirm(question, printable(details));
@@ -25,7 +26,12 @@ function pruneCommand(ui: Ui, ctx: ExtensionContext, confirmed: boolean): Promis
 }
 
 /** With no key it lists them all. With a key it shows that one, or changes it to `value`. */
-export function settingCommand({ preferences }: Ui, ctx: ExtensionContext, typedKey: string, value: string): string {
+export function settingCommand(
+  preferences: Preferences,
+  ctx: ExtensionContext,
+  typedKey: string,
+  value: string,
+): string {
   const describe = (key: SettingKey): string => `${key}: ${showValue(key, preferences.settings[key])}`;
   if (!typedKey) {
     const lines = SETTING_KEYS.map((key) => `${describe(key)}\n  ${SETTING_TEXTS[key].about}`);
@@ -44,5 +50,5 @@ export async function notesCommand(ui: Ui, ctx: ExtensionContext, word: string, 
   const action = word.toLowerCase();
   if (action === "" || action === "help") return { ok: true, text: await notesText(ui, ctx) };
   if (action === "prune") return { ok: true, text: await pruneCommand(ui, ctx, rest === "yes") };
-  return { ok: true, text: settingCommand(ui, ctx, word, rest) };
+  return { ok: true, text: settingCommand(ui.preferences, ctx, word, rest) };
 }

@@ -39,7 +39,12 @@ function registerEventRenderers({ pi, preferences }: Pick<Ui, "pi" | "preference
 }
 
 /** Keeps the status line current, and gives the function that redraws it. */
-function watchStatus({ pi, preferences, journal, factsOf }: Omit<Ui, "showStatus">): (ctx: ExtensionContext) => void {
+function watchStatus({
+  pi,
+  preferences,
+  journal,
+  factsOf,
+}: Pick<Ui, "pi" | "preferences" | "journal" | "factsOf">): (ctx: ExtensionContext) => void {
   const draw = lazily(() => drawing().statusLine(journal, factsOf));
   const later = backgroundTimer(pi);
   const show = (ctx: ExtensionContext, delayMs?: number): void => {

@@ -6,7 +6,6 @@ import type { Report, Rivals } from "../host/ports.ts";
 import type { Preferences } from "../host/preferences.ts";
 import type { Originals } from "../projections/recall/originals.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import type { Item } from "../projections/session/transcript.ts";
 import type { Store } from "../store/store.ts";
 
 export type CommandName = "ledger" | "notes" | "roles";
@@ -50,8 +49,6 @@ export interface Ui {
   store(): Store;
   inquiries(): Inquiries;
   showStatus(ctx: ExtensionContext): void;
-  /** The messages as they were numbered when the user last saw them. */
-  listed?: { sessionId: string; items: readonly Item[] };
 }
 
 /** A part of something to read. The panel pages through these, and without a TUI they are printed. */

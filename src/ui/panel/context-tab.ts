@@ -66,7 +66,7 @@ export class ContextTab implements Screen {
     const { units } = view.transcript;
     const head = overviewLines(theme, this.#currentOverview(), width);
     if (units.length === 0) return [...head, "", theme.fg("muted", "No messages yet.")];
-    markListed(ui, ctx);
+    markListed(ui.journal, ctx);
 
     const index = this.#indexIn(units);
     this.#page = Math.max(1, height - head.length - 1);
