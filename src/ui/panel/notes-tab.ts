@@ -6,7 +6,7 @@ import { wrapAtMost } from "../terminal.ts";
 import { confirm } from "./dialogs.ts";
 import { Pager } from "./pager.ts";
 import { flow, type Screen, type Stage } from "./screen.ts";
-import { type Action, LIST_TRIMMINGS, needsNewList, SETTING_HINTS, SettingRows } from "./settings-list.ts";
+import { type Action, LIST_TRIMMINGS, SETTING_HINTS, SettingRows } from "./settings-list.ts";
 
 const MIN_LIST_ROWS = 3;
 
@@ -16,10 +16,23 @@ export class NotesTab implements Screen {
   #storage = "counting…";
   #facts: Fact[] = [];
   #factsAt = 0;
-  #list: { height: number; factRows: number; component: SettingRows } | undefined;
+  readonly #rows: SettingRows;
 
   constructor(stage: Stage) {
     this.#stage = stage;
+    const actions: Action[] = [
+      {
+        label: "Prune missing sessions",
+        description: "Forgets sessions whose file is gone. Asks first.",
+        run: () => void this.#prune(),
+      },
+      {
+        label: "Status in full",
+        description: "Everything above, and where the settings are saved.",
+        run: () => this.#showStatus(),
+      },
+    ];
+    this.#rows = new SettingRows(stage, actions, () => this.#readFacts());
     this.#readFacts();
     void this.#countStorage();
   }
@@ -27,13 +40,13 @@ export class NotesTab implements Screen {
   render(width: number, height: number): string[] {
     const { ui, ctx } = this.#stage;
     if (ui.journal.read(ctx).branch.entries.length !== this.#factsAt) this.#readFacts();
-    if (!this.#list || needsNewList(this.#list.height, height)) this.#list = this.#createList(height);
-    const { factRows, component } = this.#list;
-    return [...this.#factLines(width, factRows), "", ...component.render(width)];
+    const room = height - LIST_TRIMMINGS;
+    const factRows = Math.max(1, Math.min(this.#facts.length + 3, room - MIN_LIST_ROWS));
+    return [...this.#factLines(width, factRows), "", ...this.#rows.render(width, room - factRows)];
   }
 
   handleInput(data: string): void {
-    this.#list?.component.handleInput(data);
+    this.#rows.handleInput(data);
   }
 
   #readFacts(): void {
@@ -59,28 +72,6 @@ export class NotesTab implements Screen {
       }
     }
     return lines.slice(0, rows);
-  }
-
-  #createList(height: number): { height: number; factRows: number; component: SettingRows } {
-    const actions: Action[] = [
-      {
-        label: "Prune missing sessions",
-        description: "Forgets sessions whose file is gone. Asks first.",
-        run: () => void this.#prune(),
-      },
-      {
-        label: "Status in full",
-        description: "Everything above, and where the settings are saved.",
-        run: () => this.#showStatus(),
-      },
-    ];
-    const room = height - LIST_TRIMMINGS;
-    const factRows = Math.max(1, Math.min(this.#facts.length + 3, room - MIN_LIST_ROWS));
-    return {
-      height,
-      factRows,
-      component: new SettingRows(this.#stage, room - factRows, actions, () => this.#readFacts()),
-    };
   }
 
   #showStatus(): void {

@@ -28,12 +28,17 @@ export interface Action {
 /** Every setting with its value and what it does, and then any actions. */
 export class SettingRows {
   readonly #stage: Stage;
-  readonly #list: SettingsList;
+  readonly #actions: readonly Action[];
   readonly #onSaved: () => void;
+  #made: { rows: number; list: SettingsList } | undefined;
 
-  constructor(stage: Stage, rows: number, actions: readonly Action[] = [], onSaved = (): void => {}) {
+  constructor(stage: Stage, actions: readonly Action[] = [], onSaved = (): void => {}) {
     this.#stage = stage;
+    this.#actions = actions;
     this.#onSaved = onSaved;
+  }
+
+  #createList(rows: number): SettingsList {
     // With one value to step through, Enter reports the row without changing it.
     const item = (id: string, label: string, description: string): SettingItem => ({
       id,
@@ -44,27 +49,30 @@ export class SettingRows {
     });
     const items = [
       ...SETTING_KEYS.map((key) => item(key, SETTING_TEXTS[key].label, `${SETTING_TEXTS[key].about} (${key})`)),
-      ...actions.map(({ label, description }) => item(label, label, description)),
+      ...this.#actions.map(({ label, description }) => item(label, label, description)),
     ];
     const choose = (id: string): void => {
-      const action = actions.find(({ label }) => label === id);
+      const action = this.#actions.find(({ label }) => label === id);
       if (action) action.run();
       else this.#change(id as SettingKey);
     };
-    this.#list = new SettingsList(items, Math.max(1, rows), getSettingsListTheme(), choose, () => stage.back());
+    return new SettingsList(items, Math.max(1, rows), getSettingsListTheme(), choose, () => this.#stage.back());
   }
 
-  render(width: number): string[] {
+  render(width: number, rows: number): string[] {
+    // Pi's list has a fixed number of rows, and a new one forgets the selection, so a message does not resize it.
+    if (!this.#made || Math.abs(this.#made.rows - rows) > 3) this.#made = { rows, list: this.#createList(rows) };
+    const { list } = this.#made;
     for (const key of SETTING_KEYS) {
       const about = this.#stage.theme.fg("dim", SETTING_TEXTS[key].gist);
-      this.#list.updateValue(key, fit(`${this.#valueOf(key).padEnd(VALUE_COLUMNS)} ${about}`, width - NAME_COLUMNS));
+      list.updateValue(key, fit(`${this.#valueOf(key).padEnd(VALUE_COLUMNS)} ${about}`, width - NAME_COLUMNS));
     }
     // The list ends with a hint of its own, which the panel's replaces.
-    return this.#list.render(width).slice(0, -2);
+    return list.render(width).slice(0, -2);
   }
 
   handleInput(data: string): void {
-    this.#list.handleInput(data);
+    this.#made?.list.handleInput(data);
   }
 
   #valueOf(key: SettingKey): string {
@@ -99,22 +107,12 @@ export class SettingRows {
   }
 }
 
-/** Pi's list has a fixed number of rows, and a new one forgets the selection, so a message does not resize it. */
-export function needsNewList(madeFor: number | undefined, height: number): boolean {
-  return madeFor === undefined || Math.abs(madeFor - height) > 3;
-}
-
 export function settingsTab(stage: Stage): Screen {
-  let made: { height: number; rows: SettingRows } | undefined;
+  const rows = new SettingRows(stage);
+  const about = "The first few matter most. The defaults suit most people.";
   return {
     hints: SETTING_HINTS,
-    render(width, height) {
-      if (!made || needsNewList(made.height, height)) {
-        made = { height, rows: new SettingRows(stage, height - LIST_TRIMMINGS - 1) };
-      }
-      const about = "The first few matter most. The defaults suit most people.";
-      return [stage.theme.fg("muted", about), "", ...made.rows.render(width)];
-    },
-    handleInput: (data) => made?.rows.handleInput(data),
+    render: (width, height) => [stage.theme.fg("muted", about), "", ...rows.render(width, height - LIST_TRIMMINGS - 1)],
+    handleInput: (data) => rows.handleInput(data),
   };
 }
