@@ -7,9 +7,11 @@ import type { Preferences } from "../host/preferences.ts";
 import { ProjectSessions } from "../store/project-sessions.ts";
 import type { Store } from "../store/store.ts";
 import type { Call, Sources } from "./answers.ts";
-import { callHistory, parseHistoryRequest } from "./history.ts";
+import { HISTORY_GRAMMAR, NOTES_GRAMMAR } from "./grammars.ts";
+import { callHistory } from "./history.ts";
 import { callManageContext, parseManageRequest } from "./manage-context.ts";
-import { callNotes, parseNotesRequest } from "./notes.ts";
+import { callNotes } from "./notes.ts";
+import { parseScoped } from "./scope.ts";
 import { parseRole, reportRemaining, requestWindow } from "./window-tools.ts";
 
 // No first request needs the store, so it loads with the tools.
@@ -40,8 +42,8 @@ export function toolCalls({ journal, preferences, offers, factsOf, store, source
   };
   return {
     parseManage: parseManageRequest,
-    parseNotes: (raw) => parseNotesRequest(preferences.settings, raw) ?? {},
-    parseHistory: (raw) => parseHistoryRequest(preferences.settings, raw) ?? {},
+    parseNotes: (raw) => parseScoped(NOTES_GRAMMAR, raw, preferences.settings.projectHistory) ?? {},
+    parseHistory: (raw) => parseScoped(HISTORY_GRAMMAR, raw, preferences.settings.projectHistory) ?? {},
     parseRole,
     manage: (raw, call) => callManageContext({ journal, factsOf }, raw, call),
     notes: (raw, call) =>

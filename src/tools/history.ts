@@ -6,26 +6,20 @@ import type { Ledger } from "../projections/session/ledger.ts";
 import type { ProjectSessions } from "../store/project-sessions.ts";
 import type { Store } from "../store/store.ts";
 import { type Answer, type Call, requireSelf, type Sources, toolResult } from "./answers.ts";
-import { helpOf } from "./arguments.ts";
 import { HISTORY_GRAMMAR, type HistoryRequest } from "./grammars.ts";
 import { queryProjectHistory } from "./project-history.ts";
 import { searchRanked } from "./ranked-search.ts";
-import { parseScoped, type Scope, withScope } from "./scope.ts";
+import { parseScoped, scopedHelp } from "./scope.ts";
 
 const LITERAL = "Search tries the exact case first";
 const RANKED =
   "Search ranks the user messages and replies that left the context: all words must match, in any case or order, best " +
   'first. With role "tool", a tool filter, a live window_id or another agent it is literal';
 
-function help({ rankedHistorySearch, projectHistory }: Settings): object {
-  return {
-    actions: helpOf(projectHistory ? withScope(HISTORY_GRAMMAR) : HISTORY_GRAMMAR),
-    about:
-      `Oldest first unless recent_first. ${rankedHistorySearch ? RANKED : LITERAL}; match_offset is an ` +
-      "offset_chars for read. To page, pass next_offset as offset, or next_offset_chars as offset_chars. A result's " +
-      "call_item_id holds its call's arguments.",
-  };
-}
+const about = ({ rankedHistorySearch }: Settings): string =>
+  `Oldest first unless recent_first. ${rankedHistorySearch ? RANKED : LITERAL}; match_offset is an ` +
+  "offset_chars for read. To page, pass next_offset as offset, or next_offset_chars as offset_chars. A result's " +
+  "call_item_id holds its call's arguments.";
 
 /** Answers from any branch's ledger. */
 export function queryHistory(ledger: Ledger, request: HistoryRequest): Answer {
@@ -43,11 +37,6 @@ export function queryHistory(ledger: Ledger, request: HistoryRequest): Answer {
   }
 }
 
-/** Throws an error that names the bad field. Undefined is a call for help. */
-export function parseHistoryRequest(settings: Settings, raw: unknown): (HistoryRequest & Scope) | undefined {
-  return parseScoped(HISTORY_GRAMMAR, raw, settings.projectHistory);
-}
-
 interface Needs {
   journal: Journal;
   store(): Store;
@@ -61,8 +50,8 @@ export async function callHistory(
   raw: unknown,
   call: Call,
 ): Promise<AgentToolResult<unknown>> {
-  const request = parseHistoryRequest(settings, raw);
-  if (!request) return toolResult({ value: help(settings) });
+  const request = parseScoped(HISTORY_GRAMMAR, raw, settings.projectHistory);
+  if (!request) return toolResult({ value: scopedHelp(HISTORY_GRAMMAR, settings.projectHistory, about(settings)) });
   if (request.scope === "project") return toolResult(await queryProjectHistory(project, request, call));
   const answer = await sources.history(request, call);
   if (answer) return toolResult(answer);

@@ -9,20 +9,14 @@ import { callsBefore } from "../projections/session/observations.ts";
 import { CHARS_PER_TOKEN } from "../projections/text.ts";
 import type { ProjectSessions } from "../store/project-sessions.ts";
 import { type Answer, accepted, type Call, requireSelf, type Sources, toolResult } from "./answers.ts";
-import { helpOf } from "./arguments.ts";
 import { NOTES_GRAMMAR, type NotesRequest } from "./grammars.ts";
 import { isWrite, type NotesWrite, queryNotes, targetOf } from "./note-queries.ts";
 import { queryProjectNotes } from "./project-notes.ts";
-import { parseScoped, type Scope, withScope } from "./scope.ts";
+import { parseScoped, scopedHelp } from "./scope.ts";
 
-function help({ projectHistory }: Settings): object {
-  return {
-    actions: helpOf(projectHistory ? withScope(NOTES_GRAMMAR) : NOTES_GRAMMAR),
-    about:
-      "Paths are virtual and relative to you. Lines count from 1; negative ones count from the end. append adds no " +
-      "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search tries the exact case first.",
-  };
-}
+const ABOUT =
+  "Paths are virtual and relative to you. Lines count from 1; negative ones count from the end. append adds no " +
+  "separator. A long read gives next_start_line, and next_offset_chars inside a very long line. Search tries the exact case first.";
 
 /** Writes to this session's notes. A `foreign` write comes from another agent, and is no checkpoint of ours. */
 export function writeNote(
@@ -55,11 +49,11 @@ function answerLocally(journal: Journal, ctx: ExtensionContext, request: NotesRe
 }
 
 /** A read takes at most an eighth of the reader's budget, whichever session or agent it came from. */
-function withinBudget(answer: Answer, budget: number, offset = 0): Answer {
+function withinBudget(answer: Answer, budget: number, request: NotesRequest): Answer {
   const { file } = answer.value as { file?: NotePage | null };
-  if (typeof file?.content !== "string") return answer;
+  if (request.action !== "read" || typeof file?.content !== "string") return answer;
   const pageChars = Math.floor((budget / 8) * CHARS_PER_TOKEN);
-  return { ...answer, value: { ...answer.value, file: pageWithin(pageChars, file, offset) } };
+  return { ...answer, value: { ...answer.value, file: pageWithin(pageChars, file, request.offset_chars ?? 0) } };
 }
 
 /** Pi ends a run only if every result of the batch asks it to, and `new_context` will ask when a summary is to follow. */
@@ -71,27 +65,18 @@ function precedesSummary(journal: Journal, settings: Settings, ctx: ExtensionCon
   );
 }
 
-/** Throws an error that names the bad field. Undefined is a call for help. */
-export function parseNotesRequest(settings: Settings, raw: unknown): (NotesRequest & Scope) | undefined {
-  return parseScoped(NOTES_GRAMMAR, raw, settings.projectHistory);
-}
-
 export async function callNotes(
   needs: Needs,
   settings: Settings,
   raw: unknown,
   call: Call,
 ): Promise<AgentToolResult<unknown>> {
-  const request = parseNotesRequest(settings, raw);
-  if (!request) return toolResult({ value: help(settings) });
+  const request = parseScoped(NOTES_GRAMMAR, raw, settings.projectHistory);
+  if (!request) return toolResult({ value: scopedHelp(NOTES_GRAMMAR, settings.projectHistory, ABOUT) });
   const answer =
     request.scope === "project"
       ? await queryProjectNotes(needs.project, request, call)
       : ((await needs.sources.notes(request, call)) ?? answerLocally(needs.journal, call.ctx, request));
-  const result = toolResult(
-    request.action === "read"
-      ? withinBudget(answer, needs.factsOf(call.ctx).limits.budget, request.offset_chars)
-      : answer,
-  );
+  const result = toolResult(withinBudget(answer, needs.factsOf(call.ctx).limits.budget, request));
   return precedesSummary(needs.journal, settings, call.ctx) ? { ...result, terminate: true } : result;
 }

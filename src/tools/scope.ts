@@ -1,6 +1,6 @@
 import type { TObject } from "@sinclair/typebox";
 import { oneOf, Type } from "../events/typebox.ts";
-import { argumentObject, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
+import { argumentObject, helpOf, parseRequest, type RequestOf, type ToolGrammar } from "./arguments.ts";
 
 export interface Scope {
   scope?: "session" | "project";
@@ -10,14 +10,17 @@ export interface Scope {
 const SCOPE_FIELDS = { scope: Type.Optional(oneOf("session", "project")), session_id: Type.Optional(Type.String()) };
 
 /** The plain grammars have no scope, so a request that another agent routes here can never reach our other sessions. */
-export function withScope<Actions extends Record<string, TObject>>(
-  grammar: ToolGrammar<Actions>,
-): ToolGrammar<Actions> {
+function withScope<Actions extends Record<string, TObject>>(grammar: ToolGrammar<Actions>): ToolGrammar<Actions> {
   const actions = Object.entries(grammar.actions).map(([action, schema]) => [
     action,
     Type.Object({ ...schema.properties, ...SCOPE_FIELDS }),
   ]);
   return { ...grammar, actions: Object.fromEntries(actions) };
+}
+
+/** The answer to a call with no action. */
+export function scopedHelp(grammar: ToolGrammar, allowed: boolean, about: string): object {
+  return { actions: helpOf(allowed ? withScope(grammar) : grammar), about };
 }
 
 /** `parseRequest`, with the scope fields if the user allows them. */
