@@ -1,6 +1,6 @@
 import { messageOf } from "../../projections/text.ts";
 import type { Notes } from "../../reducers/notes.ts";
-import { type NotesRead, targetOf } from "../../tools/note-queries.ts";
+import { type NotesRead, queryNotes, targetOf } from "../../tools/note-queries.ts";
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { relativePath } from "../saved/snapshot.ts";
 import { treeName } from "../sharing/identity.ts";
@@ -46,20 +46,22 @@ async function ask(
 }
 
 /**
- * Adds what the provider holds of `owner`'s notes to a local result: from the network, else from the cache. It never
- * rejects, and where there are no remote notes to speak of it leaves the result as it is.
+ * Answers from `owner`'s local notes, which the result puts under `name`, and adds what the provider holds of them:
+ * from the network, else from the cache. No remote failure makes it reject.
  */
-export async function lookUp(
+export async function readNotes(
   peer: RemoteAccess,
   { ctx, signal }: Caller,
-  owner: AgentIdentity,
+  { owner, name, notes }: { owner: AgentIdentity; name: string; notes: Notes },
   request: NotesRead,
-  local: { notes: Notes; value: object },
 ): Promise<Lookup> {
-  const value = labelled(local.value, local.notes);
+  const local = queryNotes(notes, name, request);
+  const isOwn = owner.threadId === peer.links.read(ctx).identity.threadId;
+  if (!isOwn && owner.storage !== "remote") return { value: local, replies: [] };
+  const value = labelled(local, notes);
   const expected = owner.storage === "remote" || !remoteObstacle(peer, ctx);
-  if (request.action === "read" && local.notes.get(targetOf(request).path)?.appendOnly === false)
-    return { value: expected ? value : local.value, replies: [] };
+  if (request.action === "read" && notes.get(targetOf(request).path)?.appendOnly === false)
+    return { value: expected ? value : local, replies: [] };
 
   // Only local notes are paged by character.
   const query = notesQuery({ ...request, offset_chars: undefined } as NotesRead, treeName(owner));
@@ -75,7 +77,7 @@ export async function lookUp(
   }
 
   const { replies, used, problems } = await recall(peer, ctx, query, owner.threadId);
-  if (!expected && !used) return { value: local.value, replies };
+  if (!expected && !used) return { value: local, replies };
   const uncached = replies.length > 0 ? "" : " This exact query is not cached, so only local notes are shown.";
   const warnings = [
     `Remote notes could not be looked up: ${reply.reason}.${uncached}`,

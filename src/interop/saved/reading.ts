@@ -14,13 +14,9 @@ export function reader<Schema extends TSchema>(
 ): Reader {
   return (payload, branch) => {
     if (Value.Check(schema, payload)) return read(payload, branch);
-    branch.problems.push({ entryId: lastId(branch), problem: `it is a malformed ${what}` });
+    branch.problems.push({ entryId: branch.idAt(branch.entries.length - 1), problem: `it is a malformed ${what}` });
     return [];
   };
-}
-
-function lastId(branch: Branch): string {
-  return branch.idAt(branch.entries.length - 1);
 }
 
 /** What a reader remembers between the entries of one branch. */

@@ -1,6 +1,6 @@
 import type { Static } from "@sinclair/typebox";
 import { type EventOf, TimeMs } from "../../events/schema.ts";
-import { oneOf, Type, Value } from "../../events/typebox.ts";
+import { oneOf, Type } from "../../events/typebox.ts";
 import { type Notes, reduceNotes } from "../../reducers/notes.ts";
 
 /** All of an agent's notes at one moment, as PCC and Shepherdr save them. */
@@ -19,11 +19,6 @@ export const Snapshot = Type.Object({
   ),
 });
 export type Snapshot = Static<typeof Snapshot>;
-
-/** Undefined for anything else. */
-export function parseSnapshot(value: unknown): Snapshot | undefined {
-  return Value.Check(Snapshot, value) ? value : undefined;
-}
 
 /** Older entries hold absolute paths, such as `/root/notes/plan.md`. */
 export function relativePath(path: string): string {

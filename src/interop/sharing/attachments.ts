@@ -8,7 +8,7 @@ import { accepted } from "../../tools/answers.ts";
 import { NOTES_GRAMMAR } from "../../tools/grammars.ts";
 import { isWrite, type NotesRead, queryNotes, targetOf } from "../../tools/note-queries.ts";
 import type { AgentIdentity, RemoteNotesReference } from "../context-sharing.mjs";
-import { parseSnapshot, type Snapshot, snapshotNotes } from "../saved/snapshot.ts";
+import { Snapshot, snapshotNotes } from "../saved/snapshot.ts";
 import { Identity, isNamed, quoted } from "./identity.ts";
 import { parseParams } from "./wire.ts";
 
@@ -24,6 +24,11 @@ const RemoteReference = Type.Object({
 
 export function isRemoteReference(value: unknown): value is RemoteNotesReference {
   return Value.Check(RemoteReference, value);
+}
+
+/** The agent of a reference, tied to the service that the reference names. */
+export function remoteOwner({ identity, baseUrl }: RemoteNotesReference): AgentIdentity {
+  return { ...identity, storage: "remote", backendUrl: baseUrl };
 }
 
 function requireSize({ files }: Snapshot): void {
@@ -49,9 +54,8 @@ export function exportNotes(notes: Notes, agent: string): Snapshot {
 }
 
 function requireSnapshot(value: unknown): Snapshot {
-  const snapshot = parseSnapshot(value);
-  if (!snapshot) throw new Error("The attached notes are not a snapshot of protocol 1.");
-  return snapshot;
+  if (Value.Check(Snapshot, value)) return value;
+  throw new Error("The attached notes are not a snapshot of protocol 1.");
 }
 
 /** Throws unless the value is well formed, within the limits, and holds the notes of this agent alone. */

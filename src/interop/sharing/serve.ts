@@ -3,12 +3,11 @@ import { queryHistory } from "../../tools/history.ts";
 import { isWrite, targetOf } from "../../tools/note-queries.ts";
 import { writeNote } from "../../tools/notes.ts";
 import type { AgentIdentity, SharedQuery, SharedRequest, SharedResult } from "../context-sharing.mjs";
-import type { Lookup } from "../remote/lookup.ts";
+import { type Lookup, readNotes } from "../remote/lookup.ts";
 import { packReplies } from "../remote/reply.ts";
-import { isRemoteReference, parseRead } from "./attachments.ts";
+import { isRemoteReference, parseRead, remoteOwner } from "./attachments.ts";
 import { absoluteName, isNamed, quoted } from "./identity.ts";
 import type { Caller, Peer, RemoteAccess } from "./peer.ts";
-import { readNotes, remoteOwner } from "./reading.ts";
 import { parseParams, sharedResult } from "./wire.ts";
 
 function requireAddressee(identity: AgentIdentity, name: string | undefined): void {

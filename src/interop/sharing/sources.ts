@@ -5,9 +5,9 @@ import { queryHistory } from "../../tools/history.ts";
 import { isWrite, targetOf } from "../../tools/note-queries.ts";
 import { writeNote } from "../../tools/notes.ts";
 import { deliver } from "../remote/delivery.ts";
+import { readNotes } from "../remote/lookup.ts";
 import { absoluteName, isNamed } from "./identity.ts";
 import type { Caller, Peer, Routing } from "./peer.ts";
-import { readNotes } from "./reading.ts";
 import { routeHistory, routeNotes } from "./route.ts";
 
 /** Sends a request to the agent that its path names. Our own notes get our own name, and their remote part. */
