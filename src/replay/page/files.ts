@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { ToolCall } from "../../events/pi-types.ts";
 import { commandOf, type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
+import { mayBeSame, resolvePath } from "../../projections/record/paths.ts";
 
 /** A message that holds some of a file. */
 interface Use {
@@ -18,8 +19,6 @@ export interface PageFile {
   uses: Use[];
 }
 
-const ABSOLUTE = /^(\/|[A-Za-z]:\/)/;
-
 const PRINTS_A_PART = /\b(sed|awk|head|tail|grep|rg|diff)\b/;
 
 function holdsAll(use: FileUse, call: ToolCall): boolean {
@@ -30,10 +29,10 @@ function holdsAll(use: FileUse, call: ToolCall): boolean {
 /** Collects the files that the calls of a branch read or changed. */
 export class Files {
   readonly #byPath = new Map<string, PageFile>();
-  readonly #folder: string;
+  readonly #cwd: string | undefined;
 
   constructor(cwd: string | undefined) {
-    this.#folder = posix.join(String(cwd).replaceAll("\\", "/"), "/");
+    this.#cwd = cwd;
   }
 
   /** Takes a call that succeeded, with the places of its reply and its result. */
@@ -50,8 +49,7 @@ export class Files {
   }
 
   #fileAt(spelled: string): PageFile {
-    const normal = spelled.includes("://") ? spelled : posix.normalize(spelled.replaceAll("\\", "/"));
-    const path = normal.startsWith(this.#folder) ? normal.slice(this.#folder.length) : normal;
+    const path = spelled.includes("://") ? spelled : resolvePath(spelled, this.#cwd);
     const file = this.#byPath.get(path) ?? { path, uses: [] };
     this.#byPath.set(path, file);
     return file;
@@ -60,16 +58,16 @@ export class Files {
   /** Most used first. A command may run in another folder, so a relative path joins the only longer one that it ends. */
   list(): PageFile[] {
     const byName = Map.groupBy(this.#byPath.values(), ({ path }) => posix.basename(path));
-    const files = [...byName.values()].flatMap((namesakes) => {
-      const absolute = namesakes.filter(({ path }) => ABSOLUTE.test(path));
-      return namesakes.filter((file) => {
-        if (ABSOLUTE.test(file.path)) return true;
-        const [longer, ...others] = absolute.filter(({ path }) => path.endsWith(`/${file.path}`));
+    const files = [...byName.values()].flatMap((namesakes) =>
+      namesakes.filter(({ path, uses }) => {
+        const [longer, ...others] = namesakes.filter(
+          (each) => each.path.length > path.length && mayBeSame(each.path, path),
+        );
         if (!longer || others.length > 0) return true;
-        longer.uses.push(...file.uses);
+        longer.uses.push(...uses);
         return false;
-      });
-    });
+      }),
+    );
     return files.sort((one, other) => other.uses.length - one.uses.length);
   }
 }
