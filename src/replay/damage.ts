@@ -14,7 +14,7 @@ function entryFault(entry: SessionEntry, earlier: ReadonlyMap<string, number>): 
   if (entry.parentId && !earlier.has(entry.parentId)) {
     return {
       code: "lost-parent",
-      problem: `no earlier line has its parent ${entry.parentId}, so the branch is cut here`,
+      problem: `no earlier line has its parent ${entry.parentId}, so the branch starts here`,
     };
   }
   const isEmpty = entry.type === "message" && typeof entry.message?.role !== "string";

@@ -50,7 +50,7 @@ function rolloverViolations(
     const problem = `the rollover goes from window ${event.previousWindowId} to ${event.windowId}, but ${left} was open`;
     violations.push({ code: "window-chain", problem });
   }
-  // Elsewhere the event follows Pi's summary, by which time the gate has moved on.
+  // A rollover outside a compaction entry follows Pi's summary, by which time the gate has moved on.
   if (event.reason === "requested" && entry.type === "compaction" && before["gate.rollover"] !== "requested") {
     violations.push({ code: "ungated-rollover", problem: "the window was left with no accepted new_context call" });
   }

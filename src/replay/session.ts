@@ -73,7 +73,7 @@ function entryOf(session: Session, id: string): SessionEntry {
   throw new Error(`${session.path} has no entry ${JSON.stringify(id)}. replay --requests and context show the ids.`);
 }
 
-/** The branch as Pi would resume it. Says so when damage has cut off its beginning. */
+/** The branch as Pi would resume it. Says so when damage has lost its beginning. */
 export function branchOf(session: Session, leafId: string | undefined): SessionEntry[] {
   const branch = session.branch(leafId === undefined ? undefined : entryOf(session, leafId).id);
   const [root] = branch;

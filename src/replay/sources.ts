@@ -26,7 +26,7 @@ function kindOf(view: View, message: AgentMessage): string {
   return Object.hasOwn(KINDS, message.role) ? (KINDS[message.role] as string) : String(message.role);
 }
 
-/** A reply that has lost its thinking is a copy. */
+/** A reply that is sent without its thinking is a copy, so its item is found by its time. */
 function replyCopiedAs({ transcript }: View, { role, timestamp }: AgentMessage): Item | undefined {
   if (role !== "assistant") return undefined;
   return transcript.held.find(({ message }) => message.role === role && message.timestamp === timestamp);

@@ -10,7 +10,7 @@ import { isMarked, managedTokens, type View } from "../projections/session/view.
 import { isRuleEvent } from "../reducers/rules.ts";
 import { apply } from "../reducers/state.ts";
 
-/** Fewer than this are not worth the full rebuild that bringing one back then costs. */
+/** The fewest hidden or removed units worth setting aside, since bringing one back then costs a full rebuild. */
 const SET_ASIDE_UNITS = 200;
 
 /** At four characters a token. */
@@ -27,8 +27,8 @@ export interface Size {
  */
 export class Stepper extends Ledger {
   /**
-   * For a caller that reads `size` after every entry, and never the view. A rule's effect is then the one that its event
-   * recorded, where working it out again would take a pass over the context for each rule.
+   * Set by a caller that reads `size` after every entry, and never the view. Each rule then changes the size by what
+   * its event recorded, which saves a pass over the context.
    */
   sizesOnly = false;
   #sized: { view: View; carried: unknown; saved: number } | undefined;

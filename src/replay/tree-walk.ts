@@ -19,7 +19,7 @@ interface Step {
 
 /** Entries that follow one another. */
 export interface Stretch {
-  /** It is new. The visitor advances it through `before`, and then through `entries`. */
+  /** An empty ledger. The visitor advances it through `before`, and then through `entries`. */
   ledger: Stepper;
   /** The earlier entries that matter to this stretch. They have been visited already. */
   before: SessionEntry[];

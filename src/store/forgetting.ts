@@ -18,7 +18,7 @@ const STRUCTURE = new Set(
 
 const unscrubbed = new WeakMap<object, object>();
 
-/** For a hash that another package took of a message as it was saved. */
+/** The value before forgotten text was taken out of it. Another package's hash of a message matches only that. */
 export function asSaved<Value extends object>(value: Value): Value {
   return (unscrubbed.get(value) ?? value) as Value;
 }

@@ -9,8 +9,8 @@ const BASE = 16_777_619;
 /** A shorter piece of the text could be anything. */
 const MIN_PIECE_CHARS = 8;
 /** Where a log, a preview or a quote has been shortened. */
-const CUT_AFTER = /^\s*\[?…/;
-const CUT_BEFORE = /…\]?\s*$/;
+const ELLIPSIS_AFTER = /^\s*\[?…/;
+const ELLIPSIS_BEFORE = /…\]?\s*$/;
 
 type Fingerprint = Omit<EventOf<"forgotten">, "type" | "by" | "foundAs">;
 
@@ -55,12 +55,12 @@ function withoutPieces(text: string, secret: string): string {
   let rest = text;
   for (let at = rest.indexOf(start); at >= 0; at = rest.indexOf(start, at + 1)) {
     const stop = at + lengthFrom(rest, at, secret);
-    if (CUT_AFTER.test(rest.slice(stop, stop + 4))) rest = rest.slice(0, at) + MARKER + rest.slice(stop);
+    if (ELLIPSIS_AFTER.test(rest.slice(stop, stop + 4))) rest = rest.slice(0, at) + MARKER + rest.slice(stop);
   }
   for (let at = rest.indexOf(end); at >= 0; at = rest.indexOf(end, at + 1)) {
     const stop = at + end.length;
     const from = stop - lengthUpTo(rest, stop, secret);
-    if (CUT_BEFORE.test(rest.slice(Math.max(0, from - 4), from)))
+    if (ELLIPSIS_BEFORE.test(rest.slice(Math.max(0, from - 4), from)))
       rest = rest.slice(0, from) + MARKER + rest.slice(stop);
   }
   return rest;
@@ -68,7 +68,7 @@ function withoutPieces(text: string, secret: string): string {
 
 export class Secret {
   readonly #fingerprint: Fingerprint;
-  /** What the oldest character of a window adds to its hash. */
+  /** What the first character of the hashed text is multiplied by, so that it can be taken out as the search moves on. */
   readonly #oldestWeight: number;
   /** Known from the first match on, in memory only. The engine's own search is then far quicker than the hash. */
   #spellings: string[] | undefined;

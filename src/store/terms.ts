@@ -64,7 +64,7 @@ function termsOfRun(match: RegExpExecArray): string[] {
   // With the pairs, `username` finds `getUserName` as `userName` does.
   if (!unspaced)
     return words.flatMap(({ whole, parts }) => [whole, ...parts, ...(parts.length > 2 ? pairsOf(parts) : [])]);
-  // The segmenter cuts a word differently in a sentence than alone, so each character and each pair is a term too.
+  // The segmenter splits a word differently in a sentence than alone, so each character and each pair is a term too.
   const folded = fold(run);
   return [...folded, ...pairsOf(folded), ...words.filter(({ parts }) => parts.length > 0).map(({ whole }) => whole)];
 }

@@ -53,7 +53,7 @@ export function parseManageRequest(raw: unknown): ManageRequest {
     range === undefined || range === null
       ? undefined
       : String(range).replace(/^\[(.*)\]$/, (_all, list) => list.replaceAll('"', ""));
-  // A range on `reset` could mean "only these", so only there is one refused that says less than all.
+  // `list` and `stats` ignore a range. `reset` refuses any but "all", since the caller may mean only those messages.
   const unused = rest.action === "list" || rest.action === "stats" || (rest.action === "reset" && range === "all");
   const request = parseRequest(GRAMMAR, {
     ...rest,

@@ -10,7 +10,7 @@ export interface Outcome {
   text: string;
 }
 
-/** The decisions speak to the agent, whose way to the numbers is not the user's. */
+/** Rewords a refusal for the user, who gets message numbers from `/ledger` where the agent calls `list`. */
 export function forUser(text: string): string {
   return text
     .replace(/ Call list(?: again)?\.$/, "")

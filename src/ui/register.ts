@@ -80,7 +80,7 @@ export function registerUi(needs: Omit<Ui, "showStatus">): void {
     });
   register("ledger");
 
-  // pi-notes-compaction has these too, and Pi would rename both of each pair. It shows only once the session starts.
+  // pi-notes-compaction has these commands too, and Pi would rename both. That it is installed shows only at the start.
   const waiting: CommandName[] = ["notes", "roles"];
   const registerWaiting = (): void => {
     for (const name of waiting.splice(0)) {

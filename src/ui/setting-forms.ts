@@ -14,7 +14,7 @@ export const SETTING_TEXTS: Record<SettingKey, { label: string; gist: string; ab
   contextBudget: {
     label: "Context budget",
     gist: "Stay under this size, such as 100k.",
-    about: "Keeps the context under this many tokens. Off uses the model's whole window.",
+    about: "Keeps the context under this many tokens. Off uses all of the model's context window.",
   },
   keep: {
     label: "Never fold",
@@ -50,12 +50,12 @@ export const SETTING_TEXTS: Record<SettingKey, { label: string; gist: string; ab
   taskBoundaryReminder: {
     label: "Suggest a fresh start",
     gist: "Between tasks, past this many tokens.",
-    about: "At this many tokens, suggests a new window between tasks. For windows over 272k.",
+    about: "At this many tokens, suggests a new window between tasks. For models that take over 272k.",
   },
   noticePercents: {
     label: "Ask the agent to tidy",
-    gist: "At these percents of the window.",
-    about: "When the agent is told what it can drop: percents of the window, separated by commas.",
+    gist: "When the context is this full, in %.",
+    about: "When the agent is told what it can drop: percents of the model's context window, separated by commas.",
   },
   noteSaveMarkers: {
     label: "Show saved notes",

@@ -34,7 +34,7 @@ describe("explain", () => {
       { timeMs: timeAt(5), causes: [{ timeMs: timeAt(10) }], standIn: { text: expect.stringContaining("oauth.ts") } },
     ]);
     expect((await cli("explain", file, "oauth.ts")).stdout).toMatch(
-      /no longer sees it.*Came in .*Left .*window was filling up.*Now +In log f1: .*Get it back +In Pi: \/ledger restore f1/s,
+      /no longer sees it.*Came in .*Left .*context was filling up.*Now +In log f1: .*Get it back +In Pi: \/ledger restore f1/s,
     );
   });
 

@@ -18,7 +18,7 @@ const SavedState = Type.Object({
   notificationLevel: amount,
 });
 
-/** One of their snapshots, with entry ids in place of fingerprints. */
+/** A snapshot of pi-context-manager's, with entry ids in place of fingerprints. */
 interface Rules {
   hidden: Set<string>;
   removed: Set<string>;
@@ -54,10 +54,10 @@ function sameSummary(one: EventOf<"summarized">, other: EventOf<"summarized"> | 
   return one.text === other?.text && one.ids.join() === other.ids.join();
 }
 
-/** Their snapshots are whole and our events are deltas, so that rules made with this package outlast a later snapshot. */
+/** What changed between two snapshots. Applying the later one whole would undo the rules made with this package. */
 function changes(old: Rules, now: Rules, branch: Branch): LedgerEvent[] {
   const heldFrom = branch.cuts.reduce((from, cut) => Math.max(from, cut.keptFrom), 0);
-  // They forget a rule once its message is cut off. That is no undo: it must still stay out of a later brief.
+  // pi-context-manager forgets a rule once its message is compacted. That is no undo: a later brief must honour it.
   const isHeld = (id: string): boolean => (branch.positionOf(id) ?? 0) >= heldFrom;
   const unremoved = [...old.removed].filter((id) => !now.removed.has(id));
   const marks = [

@@ -4,7 +4,7 @@ import { Type } from "../../events/typebox.ts";
 import type { Branch } from "../../projections/session/branch.ts";
 import { perBranch, reader } from "./reading.ts";
 
-/** Their window message stays in the context and says the rest. */
+/** The older package's own window message stays in the context, so this brief can be one line. */
 const BRIEF = "[Context manager] The messages before this point belong to earlier context windows.";
 
 const text = Type.String();

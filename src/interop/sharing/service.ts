@@ -21,7 +21,7 @@ type Identifying = Pick<Peer, "offers" | "links">;
 const INTRODUCTION_TYPE = "context-ledger:agent";
 const NAME_PART = /^[a-zA-Z0-9_-]+$/;
 
-/** Entries that other extensions write as a session starts are no turn. */
+/** A session can be bound until its first turn. Other extensions' entries do not count as one. */
 export function canBind(ctx: ExtensionContext, entries: readonly SessionEntry[]): boolean {
   const isTurn = (entry: SessionEntry): boolean =>
     entry.type === "message" && (entry.message?.role === "user" || entry.message?.role === "assistant");

@@ -40,7 +40,7 @@ const FOLD_REASONS: Record<EventOf<"folded">["reason"], string | undefined> = {
   requested: undefined,
   saving: "a smaller context costs less than keeping the cache",
   "cold-cache": "the prompt cache had expired, so the change was free",
-  pressure: "the window was filling up",
+  pressure: "the context was filling up",
 };
 
 const ROLLOVER_REASONS: Record<EventOf<"rolled_over">["reason"], string> = {
@@ -136,7 +136,7 @@ const WORDS: { [Type in Exclude<EventType, RuleEvent["type"]>]: (event: EventOf<
     title: "Compacted",
     mark: "compaction",
     line: "Same window: older folds were sealed",
-    because: "the conversation had outgrown the window",
+    because: "the conversation had outgrown the model's context window",
     hint: "They cannot be restored, but /ledger earlier shows them.",
   }),
   carried: () => quiet("Your words and the checkpoint were added after Pi's summary", "Your words kept"),

@@ -25,7 +25,7 @@ export interface PageMessage extends Source {
   failed?: boolean;
   /** For a copy that was mended to suit the provider: the original, which has the spans. */
   copyOf?: number;
-  /** For a message whose text was cut down or edited later: its first form, which has left. */
+  /** For a message whose text was shortened or edited later: its first form, which has left. */
   formOf?: number;
   /** The command that undoes the rule which keeps it out at the end of the branch. */
   undo?: string;

@@ -192,7 +192,7 @@ export class Explainer {
   #beforeCut(position: number, message: AgentMessage | undefined): Explanation {
     const { ledger } = this;
     const later = ledger.branch.cuts.filter((each) => each.position > position);
-    // A cut's text goes with the next cut. A message, even one that a cut rides in, stays for as long as it is kept.
+    // The text of a cut leaves at the next cut. A message leaves at the first cut that does not keep it.
     const cut = later.find((each) => !message || each.keptFrom > position);
     if (!cut && later[0]) {
       const verdict = "no longer sent: it reports the usage from before a compaction";

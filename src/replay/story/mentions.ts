@@ -63,8 +63,8 @@ export function findPhrase(ledger: Ledger, phrase: string): Mention[] {
     const match = find(text);
     if (!match) continue;
     const from = Math.max(text.lastIndexOf("\n", match.offset) + 1, match.offset - LEAD_CHARS);
-    const cut = from > 0 && text[from - 1] !== "\n" ? "…" : "";
-    mentions.push({ position, what: cut + oneLine(sliceText(text, from, from + WHAT_CHARS * 8), WHAT_CHARS) });
+    const ellipsis = from > 0 && text[from - 1] !== "\n" ? "…" : "";
+    mentions.push({ position, what: ellipsis + oneLine(sliceText(text, from, from + WHAT_CHARS * 8), WHAT_CHARS) });
   }
   return mentions;
 }

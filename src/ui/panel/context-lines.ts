@@ -14,7 +14,7 @@ const COLORS: Record<Kind, ThemeColor> = {
   unknown: "text",
 };
 
-/** Each kind that is present gets a cell, taken from the largest when the window is full. */
+/** Each kind that is present gets a cell, taken from the largest when the context is full. */
 function bar(theme: Theme, { kinds, budget }: Overview, width: number): string {
   const whole = Math.max(
     budget,

@@ -10,7 +10,7 @@ import type { Screen, Stage } from "./screen.ts";
 
 /** The list's position, its description of up to three lines, and the gaps around them. */
 export const LIST_TRIMMINGS = 6;
-/** What Pi's list takes besides a value, which it would cut off with no ellipsis. */
+/** The columns that Pi's list puts before a value. We shorten a long value ourselves, since Pi adds no ellipsis. */
 const NAME_COLUMNS = Math.max(...SETTING_KEYS.map((key) => SETTING_TEXTS[key].label.length)) + 6;
 const VALUE_COLUMNS = "unrestricted".length;
 

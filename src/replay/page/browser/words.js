@@ -21,7 +21,7 @@ export const MARKS = {
 
 export const eventTitle = ({ mark, title }) => (mark ? `${MARKS[mark].glyph} ${title}` : title);
 
-/** All records of a kind open with the same words, so those would tell a reader nothing. */
+/** All records of a kind open with the same words, so each kind has a fixed preview in place of its first words. */
 const RECORDS = {
   "fold log": { label: "Fold log", colour: "fold", preview: "A short log in place of tool work" },
   summary: { label: "Summary", colour: "rule", preview: "A model's summary, in place of earlier messages" },
