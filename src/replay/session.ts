@@ -12,19 +12,16 @@ export interface Session extends SavedSession {
   path: string;
 }
 
-/** Reading a pipe or a device could wait for ever. */
-async function readFileOnly(path: string): Promise<SavedSession> {
-  const found = await stat(path);
-  if (found.isFile()) return readSavedSession(path);
-  await access(path, constants.R_OK);
-  throw new Error(`${path} is ${found.isDirectory() ? "a folder" : "a pipe or a device"}. Name a session file.`);
-}
-
 export async function openSession(path: string): Promise<Session> {
-  const saved = await readFileOnly(path).catch((error) => {
-    throw fileProblem(`${path} cannot be read`, error);
-  });
-  return { ...saved, path };
+  try {
+    const found = await stat(path);
+    // Reading a pipe or a device could wait for ever.
+    if (found.isFile()) return { ...(await readSavedSession(path)), path };
+    await access(path, constants.R_OK);
+    throw new Error(`${path} is ${found.isDirectory() ? "a folder" : "a pipe or a device"}. Name a session file.`);
+  } catch (error) {
+    throw fileProblem(`${path} cannot be read`, error as Error);
+  }
 }
 
 export interface Skipped {

@@ -45,10 +45,6 @@ async function* lineBatches(file: string, chunkBytes: number, signal?: AbortSign
   yield [unfinished];
 }
 
-function hasType(parsed: FileEntry | undefined): parsed is FileEntry {
-  return typeof parsed?.type === "string";
-}
-
 function isHeader(entry: FileEntry | undefined): entry is SessionHeader {
   return entry?.type === "session" && typeof entry.id === "string";
 }
@@ -59,7 +55,7 @@ function hasIds(header: SessionHeader): boolean {
 
 /** Whether a line counts: the first with a type stands for the header, and each later one must be an entry. */
 function canFollow(first: FileEntry | undefined, parsed: FileEntry | undefined): parsed is FileEntry {
-  if (!hasType(parsed)) return false;
+  if (typeof parsed?.type !== "string") return false;
   return !isHeader(first) || (parsed.type !== "session" && (typeof parsed.id === "string" || !hasIds(first)));
 }
 
@@ -85,7 +81,7 @@ function branchOf(byId: ReadonlyMap<unknown, SessionEntry>, leafId: string | und
 /** Reads no further than the first entry. Undefined when the file is not a session. */
 export async function readSessionHeader(file: string): Promise<SessionHeader | undefined> {
   for await (const lines of lineBatches(file, HEADER_CHUNK_BYTES)) {
-    const first = parseSessionEntries(lines.join("\n")).find(hasType);
+    const first = parseSessionEntries(lines.join("\n")).find((parsed) => canFollow(undefined, parsed));
     if (first) return isHeader(first) ? first : undefined;
   }
   return undefined;

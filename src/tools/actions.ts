@@ -1,18 +1,12 @@
 import type { TSchema } from "@sinclair/typebox";
 import { RULE_WORDS } from "../events/names.ts";
 
-type RuleWords = (typeof RULE_WORDS)[keyof typeof RULE_WORDS];
-
-export type ChangeAction = RuleWords["action"];
-
-/** What `manage_context` and `/ledger` can change, by action. */
-export const CHANGES = Object.fromEntries(Object.values(RULE_WORDS).map((words) => [words.action, words])) as Record<
-  ChangeAction,
-  RuleWords
->;
+/** What `manage_context` and `/ledger` can change. */
+export const CHANGES = Object.values(RULE_WORDS).map(({ action }) => action);
+export type ChangeAction = (typeof CHANGES)[number];
 
 export const ACTIONS = {
-  manage: ["list", "stats", ...(Object.keys(CHANGES) as ChangeAction[])],
+  manage: ["list", "stats", ...CHANGES],
   notes: ["write", "append", "read", "list", "search"],
   history: ["list_windows", "list", "search", "read"],
 } as const;

@@ -21,10 +21,7 @@ const ranged = Type.Object({ range: Type.Optional(Type.String()) });
 const ACTIONS = {
   list: Type.Object({ limit: Type.Integer({ minimum: 1, default: 25, ceiling: 2000 }) }),
   stats: Type.Object({}),
-  ...(Object.fromEntries(Object.keys(CHANGES).map((action) => [action, ranged])) as Record<
-    ChangeAction,
-    typeof ranged
-  >),
+  ...(Object.fromEntries(CHANGES.map((action) => [action, ranged])) as Record<ChangeAction, typeof ranged>),
   summarize: Type.Object({ ...ranged.properties, model: Type.Optional(Type.String()) }),
   reset: Type.Object({}),
 } satisfies ActionSchemas<"manage">;

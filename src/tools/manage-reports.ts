@@ -1,13 +1,14 @@
 import { candidateLines, largestCandidates, type Situation } from "../decisions/candidates.ts";
 import type { Facts } from "../decisions/facts.ts";
 import type { Change } from "../decisions/manage.ts";
+import { RULE_WORDS } from "../events/names.ts";
 import { countRules, rangeOf, rowOf } from "../projections/recall/listing.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { savingsSoFar, savingWords } from "../projections/session/savings.ts";
 import { growthOf, measure } from "../projections/session/usage.ts";
 import { savedTokens, type View } from "../projections/session/view.ts";
 import { clip, count, formatNumber, sum } from "../projections/text.ts";
-import { CHANGES, type ChangeAction } from "./actions.ts";
+import type { ChangeAction } from "./actions.ts";
 
 export interface Report {
   text: string;
@@ -80,7 +81,7 @@ function sentencesOf(action: ChangeAction, { event, selection, changed }: Change
   const growth = growthOf(event);
   const range = changed.length > 0 ? ` (${clip(rangeOf(changed), MAX_RANGE_SHOWN)})` : "";
   return [
-    `${CHANGES[action].done} ${count(messagesIn(changed), "message")}${range}.`,
+    `${RULE_WORDS[event.type].done} ${count(messagesIn(changed), "message")}${range}.`,
     selection &&
       closed > selection.asked &&
       `The selection was extended from ${selection.asked} to ${closed} messages, to keep tool calls paired with their results.`,

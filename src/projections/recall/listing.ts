@@ -4,7 +4,7 @@ import { targetOf } from "../record/fold-log.ts";
 import type { Ledger } from "../session/ledger.ts";
 import { blocksOf, blockText, isFailedReply, isPrivate, nestedCallsOf } from "../session/messages.ts";
 import { callResults, type Item, isExchange, type Unit } from "../session/transcript.ts";
-import { isMarked, isPinned, isStandIn, type View } from "../session/view.ts";
+import { type Fate, isMarked, isPinned, isStandIn, type View } from "../session/view.ts";
 import { formatNumber, oneLine } from "../text.ts";
 
 const PREVIEW_CHARS = 120;
@@ -46,6 +46,12 @@ export function rangeOf(units: readonly Unit[]): string {
     else runs.push([number, number]);
   }
   return runs.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(",");
+}
+
+/** What the user types to bring back a unit that a rule keeps out. */
+export function undoCommand(unit: Unit, fate: Fate): string {
+  if (isStandIn(fate)) return `/ledger restore ${fate.ruleId}`;
+  return fate.kind === "hidden" ? `/ledger unhide ${rangeOf([unit])}` : "/ledger reset";
 }
 
 /** Says what a unit is and quotes none of it, so the words can stay in the context after the unit has gone. */

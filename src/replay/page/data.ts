@@ -1,13 +1,11 @@
 import { basename } from "node:path";
 import type { SessionEntry } from "../../events/pi-types.ts";
 import { recallableMessage } from "../../projections/recall/history.ts";
-import { rangeOf } from "../../projections/recall/listing.ts";
+import { undoCommand } from "../../projections/recall/listing.ts";
 import { entryWith } from "../../projections/session/branch.ts";
 import type { Ledger } from "../../projections/session/ledger.ts";
 import { chargesOf } from "../../projections/session/meter.ts";
 import { addUp } from "../../projections/session/savings.ts";
-import type { Unit } from "../../projections/session/transcript.ts";
-import { type Fate, isStandIn } from "../../projections/session/view.ts";
 import { findDamage } from "../damage.ts";
 import { ledgerFor, type Session } from "../session.ts";
 import type { Piece } from "./contexts.ts";
@@ -43,15 +41,10 @@ function damageOf(session: Session, { branch }: Ledger): PageData["damage"] {
     .sort((one, other) => (one.line ?? 0) - (other.line ?? 0));
 }
 
-function undoOf(unit: Unit, fate: Fate): string {
-  if (isStandIn(fate)) return `/ledger restore ${fate.ruleId}`;
-  return fate.kind === "hidden" ? `/ledger unhide ${rangeOf([unit])}` : "/ledger reset";
-}
-
 /** Says of each message how the user or the agent could get it back, as the branch ends. */
 function addWaysBack(messages: readonly PageMessage[], ledger: Ledger): void {
   const undo = new Map<string | undefined, string>();
-  for (const [unit, fate] of ledger.view.fates) for (const { id } of unit.items) undo.set(id, undoOf(unit, fate));
+  for (const [unit, fate] of ledger.view.fates) for (const { id } of unit.items) undo.set(id, undoCommand(unit, fate));
   for (const message of messages) {
     const position = ledger.branch.positionOf(message.id);
     message.undo = undo.get(message.id);

@@ -2,7 +2,7 @@ import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Recorded } from "../../events/schema.ts";
 import { lazily } from "../../host/lazily.ts";
 import { historyMessage, recallableMessage } from "../../projections/recall/history.ts";
-import { rangeOf } from "../../projections/recall/listing.ts";
+import { undoCommand } from "../../projections/recall/listing.ts";
 import { exchangeAt, passagesOf, recordsOf, type StandInText } from "../../projections/recall/originals.ts";
 import { repair } from "../../projections/request/repair.ts";
 import { savedMessage } from "../../projections/session/branch.ts";
@@ -136,7 +136,7 @@ export class Explainer {
   }
 
   #underRule(item: Item, unit: Unit, fate: Fate): Explanation {
-    const unmark = fate.kind === "hidden" ? `unhide ${rangeOf([unit])}` : "reset (which lifts every other rule too)";
+    const caveat = fate.kind === "removed" ? " (which lifts every other rule too)" : "";
     const record = isStandIn(fate) && {
       name: `${fate.kind === "folded" ? "log" : "summary"} ${fate.ruleId}`,
       text: fate.kind === "summarized" ? (this.ledger.state.rules.summaries.get(fate.ruleId)?.text ?? "") : "",
@@ -147,10 +147,7 @@ export class Explainer {
       number: item.number,
       causes: this.#lastNaming(fate.kind, item.position),
       standIn: record ? this.#standIn(item.position, record) : undefined,
-      waysBack: [
-        `In Pi: /ledger ${isStandIn(fate) ? `restore ${fate.ruleId}` : unmark}`,
-        ...this.#readBack(item.position),
-      ],
+      waysBack: [`In Pi: ${undoCommand(unit, fate)}${caveat}`, ...this.#readBack(item.position)],
     };
   }
 

@@ -15,11 +15,17 @@ export function callParts({ parts }, wanted) {
 
 export const covers = (spans, step) => spans.some(([from, to]) => from <= step && step < to);
 
+/** Computes once for each object that is given as the last argument. */
+export function cached(compute) {
+  const answers = new WeakMap();
+  return (...args) => {
+    if (!answers.has(args.at(-1))) answers.set(args.at(-1), compute(...args));
+    return answers.get(args.at(-1));
+  };
+}
+
 /** The answers that the panes need, from the data of ../data.ts. It touches no element. */
 export class Replay {
-  #citations = new Map();
-  #counted = new Map();
-
   constructor(data) {
     Object.assign(this, data);
     this.end = this.steps.length - 1;
@@ -104,35 +110,29 @@ export class Replay {
   }
 
   /** The originals that a record names by their entry ids, each with the first line that names it, and its offset. */
-  citationsOf(record) {
-    if (!this.#citations.has(record)) {
-      const cited = new Map();
-      let offset = 0;
-      for (const line of wholeText(record).split("\n")) {
-        for (const original of this.wordsOf(line).map((word) => this.byEntry.get(word))) {
-          if (original && original !== record && !cited.has(original)) cited.set(original, { line, offset });
-        }
-        offset += line.length + 1;
+  citationsOf = cached((record) => {
+    const cited = new Map();
+    let offset = 0;
+    for (const line of wholeText(record).split("\n")) {
+      for (const original of this.wordsOf(line).map((word) => this.byEntry.get(word))) {
+        if (original && original !== record && !cited.has(original)) cited.set(original, { line, offset });
       }
-      this.#citations.set(record, cited);
+      offset += line.length + 1;
     }
-    return this.#citations.get(record);
-  }
+    return cited;
+  });
 
   /** The tool results that a record only counts, in a line that starts with the two ends of their range. */
-  countedBy(record) {
-    if (!this.#counted.has(record)) {
-      const lines = new Set([...this.citationsOf(record).values()].map(({ line }) => line));
-      const counted = [...lines].flatMap((line) => {
-        const [first, last] = [1, 2].map((end) => this.byEntry.get(RANGE.exec(line)?.[end]));
-        const between = first && last ? this.messages.slice(first.index + 1, last.index) : [];
-        const isCounted = (each) => each.caller !== undefined && !this.citationsOf(record).has(each);
-        return between.filter(isCounted).map((result) => [result, line]);
-      });
-      this.#counted.set(record, new Map(counted));
-    }
-    return this.#counted.get(record);
-  }
+  countedBy = cached((record) => {
+    const lines = new Set([...this.citationsOf(record).values()].map(({ line }) => line));
+    const counted = [...lines].flatMap((line) => {
+      const [first, last] = [1, 2].map((end) => this.byEntry.get(RANGE.exec(line)?.[end]));
+      const between = first && last ? this.messages.slice(first.index + 1, last.index) : [];
+      const isCounted = (each) => each.caller !== undefined && !this.citationsOf(record).has(each);
+      return between.filter(isCounted).map((result) => [result, line]);
+    });
+    return new Map(counted);
+  });
 
   recordsAt(step) {
     return this.records.filter(({ spans }) => covers(spans, step));

@@ -1,4 +1,4 @@
-import { callParts, wholeText } from "./replay.js";
+import { cached, callParts, wholeText } from "./replay.js";
 
 /** A shorter line, such as a closing brace, could be from any file. */
 const MIN_LINE_CHARS = 16;
@@ -41,13 +41,12 @@ function linesIn(text) {
   return new Set(lines.filter((line) => line.length >= MIN_LINE_CHARS));
 }
 
-const recordLines = new WeakMap();
+const linesOfRecord = cached((record) => linesIn(wholeText(record)));
 
 /** How much of a file a record repeats. It goes by the lines that they share, whatever the record says of itself. */
 function shareIn(record, sources) {
-  if (!recordLines.has(record)) recordLines.set(record, linesIn(wholeText(record)));
   const shares = sources.map(({ lines, isWhole }) => {
-    const shared = lines.intersection(recordLines.get(record)).size;
+    const shared = lines.intersection(linesOfRecord(record)).size;
     if (isWhole && shared > 0 && shared >= lines.size * TEXT_SHARE) return "text";
     return shared >= MIN_SHARED_LINES && "lines";
   });
@@ -63,20 +62,15 @@ function sourcesOf(replay, { uses }) {
   return uses.map((use) => ({ lines: linesIn(ownText(use)), isWhole: use.isWhole }));
 }
 
-const holderLists = new WeakMap();
-
 /** The messages that hold a file's `text`, and those that hold only some `lines` of it. */
-export function holdersOf(replay, file) {
-  if (!holderLists.has(file)) {
-    const holding = (uses) => [...new Set(uses.map(({ message }) => replay.messages[message]))];
-    const [text, lines] = [true, false].map((whole) => holding(file.uses.filter(({ isWhole }) => isWhole === whole)));
-    const name = file.path.split("/").at(-1);
-    const naming = replay.records.filter((record) => wholeText(record).includes(name));
-    const sources = naming.length > 0 ? sourcesOf(replay, file) : [];
-    const records = Object.groupBy(naming, (record) => shareIn(record, sources));
-    holderLists.set(file, { text: text.concat(records.text ?? []), lines: lines.concat(records.lines ?? []) });
-  }
-  return holderLists.get(file);
-}
+export const holdersOf = cached((replay, file) => {
+  const holding = (uses) => [...new Set(uses.map(({ message }) => replay.messages[message]))];
+  const [text, lines] = [true, false].map((whole) => holding(file.uses.filter(({ isWhole }) => isWhole === whole)));
+  const name = file.path.split("/").at(-1);
+  const naming = replay.records.filter((record) => wholeText(record).includes(name));
+  const sources = naming.length > 0 ? sourcesOf(replay, file) : [];
+  const records = Object.groupBy(naming, (record) => shareIn(record, sources));
+  return { text: text.concat(records.text ?? []), lines: lines.concat(records.lines ?? []) };
+});
 
 export const spansOf = (messages) => messages.flatMap((message) => message.spans);
