@@ -8,11 +8,12 @@ import { count, messageOf } from "../projections/text.ts";
 import type { Ui } from "./ui.ts";
 
 export type Fact = { heading: string; text: string };
+type Needs = Pick<Ui, "journal" | "offers" | "preferences" | "rivals" | "reports">;
 
 export const LABEL_COLUMNS = 12;
 const MAX_FILES_NAMED = 5;
 
-function activation({ offers, rivals }: Pick<Ui, "offers" | "rivals">, ctx: ExtensionContext): string {
+function activation({ offers, rivals }: Needs, ctx: ExtensionContext): string {
   const model = ctx.model?.id ?? "the next model";
   if (rivals.holdWindows()) return "off: another package manages windows";
   if (!offers.allowsNotes(ctx.model)) return `off: ${model} is not on the whitelist`;
@@ -25,10 +26,7 @@ function continuity(ledger: Ledger): string {
   return `window ${windows.length} · ${count(state.notes.size, "note")} · ${checkpoint}`;
 }
 
-function compaction(
-  { journal, offers, preferences }: Pick<Ui, "journal" | "offers" | "preferences">,
-  ctx: ExtensionContext,
-): string {
+function compaction({ journal, offers, preferences }: Needs, ctx: ExtensionContext): string {
   const isOurs = IS_FULL_HOST && offers.has(ctx, NOTES) && !preferences.settings.normalCompaction;
   if (!isOurs) return "has a model write a summary";
   return notesAreFresh(journal.read(ctx)) ? "opens a new window at once" : "asks for a checkpoint, then opens a window";
@@ -56,11 +54,7 @@ export function rivalWarnings(ui: Pick<Ui, "rivals" | "reports">, ctx: Extension
 }
 
 /** Where notes and windows stand, as labelled lines. */
-export function notesFacts(
-  ui: Pick<Ui, "journal" | "offers" | "preferences" | "rivals" | "reports">,
-  ctx: ExtensionContext,
-  storage: string,
-): Fact[] {
+export function notesFacts(ui: Needs, ctx: ExtensionContext, storage: string): Fact[] {
   return [
     { heading: "Notes", text: activation(ui, ctx) },
     { heading: "Continuity", text: continuity(ui.journal.read(ctx)) },

@@ -5,7 +5,7 @@ import { messageOf } from "../../projections/text.ts";
 import type { CachedResponse } from "../../store/records.ts";
 import type { SharedQuery } from "../context-sharing.mjs";
 import { CACHE_ENTRY } from "../sharing/links.ts";
-import type { RemoteAccess } from "../sharing/peer.ts";
+import type { Remote } from "../sharing/peer.ts";
 import { legacyResponses } from "./legacy-cache.ts";
 import { queryKey } from "./query-key.ts";
 import { ciphertextOf, parseSource, type Reply } from "./reply.ts";
@@ -19,12 +19,7 @@ export interface Recalled {
 }
 
 /** Keeps a reply for this exact query. A session with no file leaves nothing on disk. Rejects if the database does. */
-export async function remember(
-  peer: RemoteAccess,
-  ctx: ExtensionContext,
-  query: SharedQuery,
-  reply: Reply,
-): Promise<void> {
+export async function remember(peer: Remote, ctx: ExtensionContext, query: SharedQuery, reply: Reply): Promise<void> {
   const sessionId = ctx.sessionManager.getSessionId();
   const file = ctx.sessionManager.getSessionFile();
   if (!file) return;
@@ -40,7 +35,7 @@ export async function remember(
 
 /** The cached replies to this exact query on the notes of the agent `threadId`. Never rejects. */
 export async function recall(
-  peer: RemoteAccess,
+  peer: Remote,
   ctx: ExtensionContext,
   query: SharedQuery,
   threadId: string,

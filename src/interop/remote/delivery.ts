@@ -1,7 +1,7 @@
 import { NOTES } from "../../events/names.ts";
 import { awaited } from "../../store/worker-client.ts";
 import type { Answer } from "../../tools/answers.ts";
-import type { Caller, Peer } from "../sharing/peer.ts";
+import type { Caller, Remote } from "../sharing/peer.ts";
 import { withWarnings } from "../sharing/wire.ts";
 import type { Lookup } from "./lookup.ts";
 import { mismatch, type Provider, providerFor, withDeadline } from "./provider.ts";
@@ -43,7 +43,7 @@ async function handOver({ api }: Provider, { id, ctx, signal }: Caller, value: o
 
 /** Delivers the first reply that this model's account can read, or says why there is none. Never rejects. */
 export async function deliver(
-  peer: Pick<Peer, "pi" | "pcc">,
+  peer: Remote,
   caller: Caller,
   { value, replies, provider: known }: Lookup,
 ): Promise<Answer> {

@@ -4,7 +4,7 @@ import { type NotesRead, queryNotes, targetOf } from "../../tools/note-queries.t
 import type { AgentIdentity } from "../context-sharing.mjs";
 import { relativePath } from "../saved/snapshot.ts";
 import { treeName } from "../sharing/identity.ts";
-import type { Caller, RemoteAccess } from "../sharing/peer.ts";
+import type { Caller, Remote } from "../sharing/peer.ts";
 import { notesQuery, withWarnings } from "../sharing/wire.ts";
 import { remoteObstacle } from "./availability.ts";
 import { fetchReply } from "./backend.ts";
@@ -50,7 +50,7 @@ async function ask(
  * from the network, else from the cache. No remote failure makes it reject.
  */
 export async function readNotes(
-  peer: RemoteAccess,
+  peer: Remote,
   { ctx, signal }: Caller,
   { owner, name, notes }: { owner: AgentIdentity; name: string; notes: Notes },
   request: NotesRead,

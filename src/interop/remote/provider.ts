@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { awaited } from "../../store/worker-client.ts";
 import type { DeliveryApi } from "../pcc/module.ts";
-import type { Peer } from "../sharing/peer.ts";
+import type { Remote } from "../sharing/peer.ts";
 import { remoteObstacle } from "./availability.ts";
 
 const TIMEOUT_MS = 35_000;
@@ -36,7 +36,7 @@ export function interruption(signal: AbortSignal): Obstacle | undefined {
 
 /** Never rejects. */
 export async function providerFor(
-  peer: Pick<Peer, "pi" | "pcc">,
+  peer: Remote,
   ctx: ExtensionContext,
   signal: AbortSignal,
 ): Promise<Provider | Obstacle> {

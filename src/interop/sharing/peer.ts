@@ -22,20 +22,19 @@ export interface Peer {
 }
 
 /** What it takes to look up, cache and deliver an agent's remote notes. */
-export type RemoteAccess = Pick<Peer, "pi" | "pcc" | "links" | "store">;
+export type Remote = Pick<Peer, "pi" | "pcc" | "links" | "store">;
 
-/** What it takes to ask another agent, live or saved. */
-export type Routing = RemoteAccess & Readonly<Pick<Peer, "router">>;
+/** What it takes to answer a request, here or through another agent. */
+export type Relay = Remote & Readonly<Pick<Peer, "journal" | "router">>;
+
+/** What it takes to know who this session is, and whether it may share. */
+export type Self = Pick<Peer, "pi" | "offers" | "links" | "preferences">;
 
 /** One call, from a tool or from another extension. */
 export type Caller = Omit<Call, "progress">;
 
 /** Tells a child, in its system prompt, who it is. */
-export function introduceChild(
-  { offers, links }: Pick<Peer, "offers" | "links">,
-  event: BeforeAgentStartEvent,
-  ctx: ExtensionContext,
-): void {
+export function introduceChild({ offers, links }: Self, event: BeforeAgentStartEvent, ctx: ExtensionContext): void {
   const { identity } = links.read(ctx);
   if (!isRoot(identity) && offers.allowsNotes(ctx.model))
     event.systemPromptOptions.sections.agent = introduction(identity);

@@ -14,7 +14,7 @@ import { snapshotNotes } from "../saved/snapshot.ts";
 import { checkAttachedNotes, isRemoteReference, remoteOwner } from "./attachments.ts";
 import { isRoot, parentName, quoted } from "./identity.ts";
 import type { Links, LiveLinks } from "./links.ts";
-import type { Caller, RemoteAccess, Routing } from "./peer.ts";
+import type { Caller, Relay, Remote } from "./peer.ts";
 import { type Found, findAgent } from "./resolve.ts";
 import type { SavedAgent } from "./saved-agent.ts";
 import { answerOf, historyQuery, notesQuery, withWarnings } from "./wire.ts";
@@ -27,7 +27,7 @@ const MAX_NAMES_SHOWN = 10;
 const ROUTER_DEADLINE_MS = 40_000;
 
 /** Gives the router's answer, or why there is none. Throws what the other agent refused. */
-async function askLive(peer: Routing, caller: Caller, name: string, query: SharedQuery): Promise<Answer | string> {
+async function askLive(peer: Relay, caller: Caller, name: string, query: SharedQuery): Promise<Answer | string> {
   const { ctx, signal } = caller;
   if (!peer.router) return "no live router is registered";
   const { sessionId } = peer.links.read(ctx).identity;
@@ -84,7 +84,7 @@ function fromSaved(answer: Answer, { savedAtMs }: SavedAgent, name: string): Ans
   return { ...answer, value: { ...answer.value, read_only: true, saved_at: iso(savedAtMs), warning } };
 }
 
-async function readSavedNotes(peer: RemoteAccess, caller: Caller, name: string, request: NotesRead): Promise<Answer> {
+async function readSavedNotes(peer: Remote, caller: Caller, name: string, request: NotesRead): Promise<Answer> {
   const found = await findSaved(peer.links, caller, name);
   const read = async (owner: AgentIdentity, notes: Notes): Promise<Answer> =>
     deliver(peer, caller, await readNotes(peer, caller, { owner, name, notes }, request));
@@ -107,7 +107,7 @@ async function readSavedNotes(peer: RemoteAccess, caller: Caller, name: string, 
   return { ...answer, value: { ...answer.value, ...marks } };
 }
 
-export async function routeNotes(peer: Routing, caller: Caller, name: string, request: NotesRequest): Promise<Answer> {
+export async function routeNotes(peer: Relay, caller: Caller, name: string, request: NotesRequest): Promise<Answer> {
   const live = await askLive(peer, caller, name, notesQuery(request, name));
   if (!isWrite(request)) return typeof live === "string" ? readSavedNotes(peer, caller, name, request) : live;
   if (typeof live !== "string") return { value: live.value, details: { notesCompactionRouted: true } };
@@ -119,7 +119,7 @@ export async function routeNotes(peer: Routing, caller: Caller, name: string, re
 }
 
 export async function routeHistory(
-  peer: Routing,
+  peer: Relay,
   caller: Caller,
   name: string,
   request: HistoryRequest,

@@ -7,7 +7,7 @@ import { type Lookup, readNotes } from "../remote/lookup.ts";
 import { packReplies } from "../remote/reply.ts";
 import { isRemoteReference, parseRead, remoteOwner } from "./attachments.ts";
 import { absoluteName, isNamed, quoted } from "./identity.ts";
-import type { Caller, Peer, RemoteAccess } from "./peer.ts";
+import type { Caller, Relay, Remote } from "./peer.ts";
 import { parseParams, sharedResult } from "./wire.ts";
 
 function requireAddressee(identity: AgentIdentity, name: string | undefined): void {
@@ -28,11 +28,7 @@ function withReplies({ value, replies }: Lookup): SharedResult {
 }
 
 /** Executes another agent's request on this session. */
-export async function executeHere(
-  peer: RemoteAccess & Pick<Peer, "journal">,
-  shared: SharedRequest,
-  caller: Caller,
-): Promise<SharedResult> {
+export async function executeHere(peer: Relay, shared: SharedRequest, caller: Caller): Promise<SharedResult> {
   const { ctx } = caller;
   caller.signal?.throwIfAborted();
   requirePlain(shared);
@@ -59,7 +55,7 @@ export async function executeHere(
 
 /** Reads the notes that a provider holds of an attached agent. */
 export async function serveRemoteAttachment(
-  peer: RemoteAccess,
+  peer: Remote,
   reference: unknown,
   query: SharedQuery,
   caller: Caller,

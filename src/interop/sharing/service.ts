@@ -10,13 +10,11 @@ import { mismatch, providerFor, withDeadline } from "../remote/provider.ts";
 import { savedFormatTranslators } from "../saved/translators.ts";
 import { checkAttachedNotes, exportNotes, isRemoteReference, querySnapshot } from "./attachments.ts";
 import { IDENTITY_ENTRY, introduction, isBinding, isRoot, quoted, treeName } from "./identity.ts";
-import type { Peer } from "./peer.ts";
+import type { Peer, Remote, Self } from "./peer.ts";
 import { executeHere, serveRemoteAttachment } from "./serve.ts";
 import { sharedResult } from "./wire.ts";
 
 export { executeHere };
-
-type Identifying = Pick<Peer, "offers" | "links">;
 
 const INTRODUCTION_TYPE = "context-ledger:agent";
 const NAME_PART = /^[a-zA-Z0-9_-]+$/;
@@ -28,17 +26,17 @@ export function canBind(ctx: ExtensionContext, entries: readonly SessionEntry[])
   return ctx.isIdle() && !entries.some(isTurn);
 }
 
-function describe({ offers, links }: Identifying, ctx: ExtensionContext): AgentIdentity | undefined {
+function describe({ offers, links }: Self, ctx: ExtensionContext): AgentIdentity | undefined {
   return offers.allowsNotes(ctx.model) ? structuredClone(links.read(ctx).identity) : undefined;
 }
 
-function requireIdentity(peer: Identifying, ctx: ExtensionContext): AgentIdentity {
+function requireIdentity(peer: Self, ctx: ExtensionContext): AgentIdentity {
   const identity = describe(peer, ctx);
   if (!identity) throw new Error("Notes are not active for this session's model, so it cannot share them.");
   return identity;
 }
 
-function retainIdentity(peer: Identifying & Pick<Peer, "pi">, ctx: ExtensionContext): void {
+function retainIdentity(peer: Self, ctx: ExtensionContext): void {
   const identity = requireIdentity(peer, ctx);
   if (!peer.links.read(ctx).saved) peer.pi.appendEntry(IDENTITY_ENTRY, identity);
 }
@@ -55,11 +53,7 @@ function childNames(
     : { agentName: `/${part}`, storageAgentName: `${treeName(parent)}/${part}` };
 }
 
-function childBinding(
-  peer: Identifying & Pick<Peer, "preferences">,
-  ctx: ExtensionContext,
-  options: Parameters<ContextSharingService["createChild"]>[1],
-) {
+function childBinding(peer: Self, ctx: ExtensionContext, options: Parameters<ContextSharingService["createChild"]>[1]) {
   const parent = requireIdentity(peer, ctx);
   if (!peer.preferences.settings.shareSubagentContext)
     throw new Error("Sharing with subagents is off. Turn on shareSubagentContext in /notes.");
@@ -88,12 +82,7 @@ function ownEntries(ctx: ExtensionContext, { fork }: BindOptions): SessionEntry[
   return entries.slice(index + 1);
 }
 
-function bind(
-  peer: Identifying & Pick<Peer, "pi" | "preferences">,
-  ctx: ExtensionContext,
-  binding: AgentBinding,
-  options: BindOptions,
-): AgentIdentity {
+function bind(peer: Self, ctx: ExtensionContext, binding: AgentBinding, options: BindOptions): AgentIdentity {
   const { pi } = peer;
   const current = requireIdentity(peer, ctx);
   if (!isBinding(binding)) throw new Error("The binding is malformed. Pass the one that createChild gave.");
@@ -116,12 +105,7 @@ function bind(
   return structuredClone(identity);
 }
 
-async function checkScope(
-  peer: Pick<Peer, "pi" | "pcc">,
-  ctx: ExtensionContext,
-  scope: Scope,
-  required: boolean,
-): Promise<void> {
+async function checkScope(peer: Remote, ctx: ExtensionContext, scope: Scope, required: boolean): Promise<void> {
   if (scope.accountScope === undefined && scope.baseUrl === undefined) return;
   const provider = await providerFor(peer, ctx, withDeadline(undefined));
   if ("reason" in provider && !required) return;

@@ -7,15 +7,11 @@ import { writeNote } from "../../tools/notes.ts";
 import { deliver } from "../remote/delivery.ts";
 import { readNotes } from "../remote/lookup.ts";
 import { absoluteName, isNamed } from "./identity.ts";
-import type { Caller, Peer, Routing } from "./peer.ts";
+import type { Caller, Relay } from "./peer.ts";
 import { routeHistory, routeNotes } from "./route.ts";
 
 /** Sends a request to the agent that its path names. Our own notes get our own name, and their remote part. */
-export async function answerNotes(
-  peer: Routing & Pick<Peer, "journal">,
-  request: NotesRequest,
-  caller: Caller,
-): Promise<Answer> {
+export async function answerNotes(peer: Relay, request: NotesRequest, caller: Caller): Promise<Answer> {
   const { identity } = peer.links.read(caller.ctx);
   const { agent } = targetOf(request);
   if (agent !== undefined && !isNamed(identity, agent))
@@ -26,11 +22,7 @@ export async function answerNotes(
   return deliver(peer, caller, await readNotes(peer, caller, { owner: identity, name, notes }, request));
 }
 
-export async function answerHistory(
-  peer: Routing & Pick<Peer, "journal">,
-  request: HistoryRequest,
-  caller: Caller,
-): Promise<Answer | undefined> {
+export async function answerHistory(peer: Relay, request: HistoryRequest, caller: Caller): Promise<Answer | undefined> {
   if (request.agent_name === undefined) return undefined;
   const { identity } = peer.links.read(caller.ctx);
   const name = absoluteName(identity, request.agent_name);
