@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { ToolCall } from "../../events/pi-types.ts";
 import { commandOf, type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
-import { mayBeSame, resolvePath } from "../../projections/record/paths.ts";
+import { joinPath, mayBeSame } from "../../projections/record/paths.ts";
 
 /** A message that holds some of a file. */
 interface Use {
@@ -29,10 +29,10 @@ function holdsAll(use: FileUse, call: ToolCall): boolean {
 /** Collects the files that the calls of a branch read or changed. */
 export class Files {
   readonly #byPath = new Map<string, PageFile>();
-  readonly #cwd: string | undefined;
+  readonly #folder: string;
 
   constructor(cwd: string | undefined) {
-    this.#cwd = cwd;
+    this.#folder = posix.join(joinPath("", String(cwd ?? "")), "/");
   }
 
   /** Takes a call that succeeded, with the places of its reply and its result. */
@@ -49,7 +49,8 @@ export class Files {
   }
 
   #fileAt(spelled: string): PageFile {
-    const path = spelled.includes("://") ? spelled : resolvePath(spelled, this.#cwd);
+    const full = spelled.includes("://") ? spelled : joinPath(this.#folder, spelled);
+    const path = full.startsWith(this.#folder) ? full.slice(this.#folder.length) : full;
     const file = this.#byPath.get(path) ?? { path, uses: [] };
     this.#byPath.set(path, file);
     return file;
