@@ -39,7 +39,3 @@ export function findDamage({ entries, lineNumbers, skipped }: SavedSession): {
   }
   return { faults, lineOf };
 }
-
-export function damagedLines({ skipped }: SavedSession): number[] {
-  return skipped.map(({ line }) => line);
-}

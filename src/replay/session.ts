@@ -3,7 +3,6 @@ import type { SessionEntry } from "../events/pi-types.ts";
 import { savedFormatTranslators } from "../interop/saved/translators.ts";
 import { NOTHING_FORGOTTEN } from "../projections/session/ledger.ts";
 import { readSavedSession, type SavedSession } from "../store/saved-session.ts";
-import { damagedLines } from "./damage.ts";
 import { fileProblem, newestSession } from "./find.ts";
 import { Stepper } from "./stepper.ts";
 import { warn } from "./terminal.ts";
@@ -58,7 +57,7 @@ export async function eachSession(
 /** Opens the one session that a command is about, and says what it had to skip. */
 export async function chooseSession(file: string | undefined): Promise<Session> {
   const session = await openSession(file ?? (await newestSession()));
-  const [first, ...more] = damagedLines(session);
+  const [first, ...more] = session.skipped.map(({ line }) => line);
   const others = more.length > 0 ? `, as are ${more.length} more` : "";
   if (first) warn(`line ${first} is damaged and skipped${others}. See pi-ledger check.`);
   return session;

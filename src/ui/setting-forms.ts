@@ -120,8 +120,9 @@ function readValue(key: SettingKey, typed: string): unknown {
   if (typeof fallback === "number") return word === "off" || word === "" ? 0 : readNumber(text);
   if (typeof fallback === "boolean") return /^(on|true|off|false)$/.test(word) ? /^(on|true)$/.test(word) : text;
   const isNumbers = schema.items.type === "number";
-  // A path or a model's id may hold a space, so only numbers are split at one.
-  const parts = word === "none" ? [] : text.replace(/^\[(.*)\]$/s, "$1").split(isNumbers ? /[\s,"]/ : /[,"]/);
+  // Paths often hold a space, and a model's id may where the list has commas or quotes.
+  const splitsAtSpaces = isNumbers || (key !== "keep" && !/[,"]/.test(text));
+  const parts = word === "none" ? [] : text.replace(/^\[(.*)\]$/s, "$1").split(splitsAtSpaces ? /[\s,"]/ : /[,"]/);
   const present = parts.map((part) => part.trim()).filter(Boolean);
   return isNumbers ? present.map((part) => readNumber(part.replace(/%$/, ""))) : present;
 }

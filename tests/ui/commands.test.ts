@@ -166,6 +166,7 @@ describe("/notes", () => {
     ["keep My Notes/**, docs/**", { keep: ["My Notes/**", "docs/**"] }],
     ['keep ["My Notes/**", "read"]', { keep: ["My Notes/**", "read"] }],
     ["modelWhitelist Local 8B, m1", { modelWhitelist: ["Local 8B", "m1"] }],
+    ["modelWhitelist m1 m2", { modelWhitelist: ["m1", "m2"] }],
     ["noticePercents none", { noticePercents: [] }],
     ['modelWhitelist ["A/b", "7"]', { modelWhitelist: ["A/b", "7"] }],
   ])("%s is saved", async (args, saved) => {

@@ -19,7 +19,7 @@ export function joinPath(folder: string, path: string): string {
 /** One spelling for each file: with forward slashes, and relative when it lies in the working directory. */
 export function resolvePath(path: string, cwd = ""): string {
   const full = joinPath(cwd, path);
-  const root = `${normalize(cwd)}/`;
+  const root = normalize(cwd).replace(/\/?$/, "/");
   return cwd && `${full}/`.startsWith(root) ? full.slice(root.length) : full;
 }
 

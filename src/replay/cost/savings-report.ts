@@ -6,7 +6,6 @@ import { addUp, dollars, type Savings, savingWords } from "../../projections/ses
 import type { Charge } from "../../projections/session/stock-pi.ts";
 import { count, formatNumber, oneLine, percent, shortTokens } from "../../projections/text.ts";
 import { UsageError } from "../command.ts";
-import { damagedLines } from "../damage.ts";
 import { eachSession, type Skipped, type Watcher } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
 
@@ -66,7 +65,7 @@ export async function savingsReport(
     const { path: file, header, entries } = session;
     const own = chargesOf(entries);
     if (own.length === 0) withoutPackage++;
-    else if (damagedLines(session).length > 0) damaged.push(file);
+    else if (session.skipped.length > 0) damaged.push(file);
     for (const charge of own) {
       const key = `${charge.id} ${charge.timeMs} ${charge.tokens}`;
       if (charge.timeMs < (sinceMs ?? 0) || counted.has(key)) continue;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { ToolCall } from "../../events/pi-types.ts";
 import { commandOf, type FileUse, filesOf, isChange } from "../../projections/record/file-uses.ts";
-import { joinPath, mayBeSame } from "../../projections/record/paths.ts";
+import { mayBeSame, resolvePath } from "../../projections/record/paths.ts";
 
 /** A message that holds some of a file. */
 interface Use {
@@ -32,7 +32,7 @@ export class Files {
   readonly #folder: string;
 
   constructor(cwd: string | undefined) {
-    this.#folder = posix.join(joinPath("", String(cwd ?? "")), "/");
+    this.#folder = String(cwd ?? "");
   }
 
   /** Takes a call that succeeded, with the places of its reply and its result. */
@@ -49,8 +49,7 @@ export class Files {
   }
 
   #fileAt(spelled: string): PageFile {
-    const full = spelled.includes("://") ? spelled : joinPath(this.#folder, spelled);
-    const path = full.startsWith(this.#folder) ? full.slice(this.#folder.length) : full;
+    const path = spelled.includes("://") ? spelled : resolvePath(spelled, this.#folder);
     const file = this.#byPath.get(path) ?? { path, uses: [] };
     this.#byPath.set(path, file);
     return file;
