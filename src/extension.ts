@@ -71,7 +71,8 @@ function watchBoundaries(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): 
   );
   pi.on("message_end", ({ message }, ctx) => core.ifMade()?.turns.messageEnded(message, ctx));
   pi.on("agent_end", (_event, ctx) => core.ifMade()?.turns.catchUp(ctx));
-  pi.on("agent_settled", (_event, ctx) => core.ifMade()?.compactions.settled(ctx));
+  pi.on("agent_settled", (_event, ctx) => core.ifMade()?.turns.settled(ctx));
+  pi.on("agent_start", () => core.ifMade()?.turns.agentStarted());
   pi.on("session_before_compact", (event, ctx) =>
     summaryOrStop(ctx, () => core().compactions.beforeCompact(event, ctx)),
   );

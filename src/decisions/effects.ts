@@ -2,7 +2,7 @@ import type { AssistantMessage } from "../events/pi-types.ts";
 import type { EventOf, LedgerEvent } from "../events/schema.ts";
 import type { RolloverCause } from "../machines/compaction.ts";
 import type { PlannedCut } from "./cuts.ts";
-import type { Abilities, BoundaryFacts } from "./facts.ts";
+import type { Abilities, Limits } from "./facts.ts";
 
 /** The moments at which the package acts unasked. */
 export type Trigger =
@@ -10,31 +10,40 @@ export type Trigger =
   | { type: "prompt" }
   /** A request is about to be sent, and the session holds all of its messages. */
   | { type: "request" }
+  /** A reply and all of its tool results are in the session. */
   | { type: "turn_end"; aborted: boolean }
   /** The provider answered with an error. `tooLong` is pi-ai's reading of it. */
   | { type: "error"; reply: AssistantMessage; tooLong: boolean }
-  /** Pi is about to compact. `byKnownModel` is false when a router has picked a model that has not answered yet. */
+  /** Pi is about to compact a full context. `byKnownModel` is false if a router's new pick has not answered yet. */
   | { type: "threshold"; firstKeptId: string; byKnownModel: boolean }
-  /** The same, from a host that measures what it holds and not what is sent. */
+  /** OMP is about to compact. It measures all the messages that it holds, not those that are sent. */
   | { type: "host_full" }
+  /** The user has run `/compact`. */
   | { type: "compact_command"; instructions?: string }
-  /** Pi has compacted. It reports no usage then, so `ratio` is the one from before. */
+  /** Pi has compacted. It reports no usage then, so `ratio` (real to estimated tokens) is from before. */
   | { type: "compacted"; ratio: number }
-  /** A window is due between runs. `summarized`: Pi's summary has just done the cutting. */
-  | { type: "rollover"; cause: RolloverCause; summarized: boolean; resume?: boolean };
+  /** An input has come after a long pause, and waits for a new window. */
+  | { type: "idle" }
+  /** Pi has begun the compaction that `idle` asked for, and takes our brief as its text. */
+  | { type: "rollover" }
+  /** The run that `summarize_when_settled` waited for is over. `resume`: it stopped for the new window. */
+  | { type: "settled"; cause: RolloverCause; resume: boolean };
 
 /** What a host does, in the order given. */
 export type Effect =
   | { type: "record"; event: LedgerEvent }
   /** Add a message for the model, which carries the event. */
   | { type: "say"; event: LedgerEvent; text: string }
-  /** The same, and start a run on it. */
+  /** Add such a message, and start a run on it. */
   | { type: "start_run"; event: LedgerEvent; text: string }
-  /** The same, and wait for that run to end. */
+  /** Start a run on such a message, and wait for it to end. */
   | { type: "ask_for_checkpoint"; event: LedgerEvent; text: string }
-  /** Let other extensions prepare, and take on the role. Answered with the facts that then hold; it may throw. */
+  /** Let other extensions prepare, and take on the role. Answered with the `limits` that then hold; it may throw. */
   | { type: "prepare_window"; role?: string }
+  /** Write a compaction with this text. `resume`: the run goes on after it. */
   | { type: "cut"; cut: PlannedCut; resume?: boolean }
+  /** Have Pi compact now. Answered with `compacted`, which is false for too short a history; it may throw. */
+  | { type: "compact"; text: "summary" | "brief" }
   /** Have Pi summarise once the run has settled. */
   | { type: "summarize_when_settled"; cause: RolloverCause; stopRun: boolean }
   | { type: "cancel_compaction" }
@@ -42,16 +51,19 @@ export type Effect =
   | { type: "retry" }
   | { type: "tell_user"; text: string };
 
-/** Each step reads the ledger that the effects before it have advanced. */
-export type Effects<Result = void> = Generator<Effect, Result, BoundaryFacts | undefined>;
+/** What the host answers, for the effects that say so. */
+export type Reply = { limits?: Limits; compacted?: boolean } | undefined;
 
-/** Gives whether there was an event. */
+/** Each step reads the ledger that the effects before it have advanced. */
+export type Effects<Result = void> = Generator<Effect, Result, Reply>;
+
+/** Records the event, if there is one, and gives whether there was. */
 export function* record(event: LedgerEvent | undefined): Effects<boolean> {
   if (event) yield { type: "record", event };
   return event !== undefined;
 }
 
-/** Where the host cannot compact, the cut's own event holds its text. */
+/** The effect that makes a cut. Where the host cannot compact, the cut's own event holds its text. */
 export function cutting(cut: PlannedCut<EventOf<"rolled_over" | "sealed">>, can: Abilities, resume = false): Effect {
   if (can.cut === "natively") return { type: "cut", cut, resume };
   const { event, text, firstKeptId } = cut;

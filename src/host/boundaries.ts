@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { CustomMessageEntryDraft, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { decideBoundary, mayCutOrSay } from "../decisions/boundary.ts";
 import type { PlannedCut } from "../decisions/cuts.ts";
-import type { Effect, Trigger } from "../decisions/effects.ts";
+import type { Effect, Reply, Trigger } from "../decisions/effects.ts";
 import type { Abilities, BoundaryFacts, Facts } from "../decisions/facts.ts";
 import { canSummarize, type FactsOf, isRouter } from "./facts.ts";
 import { type Journal, messageFor } from "./journal.ts";
@@ -12,10 +12,11 @@ import { tell } from "./tell.ts";
 
 export type Message = Omit<CustomMessageEntryDraft, "type">;
 
-/** How a hook finds the host. What it does not name, it cannot do. */
+/** What the host can do in the hook that raises a trigger. An ability that is left out is one that it lacks there. */
 export interface Moment extends Partial<Omit<Abilities, "summarize">>, Partial<Pick<Facts, "arrivingTokens">> {
-  /** Performs the effects that need the hook's own state. */
+  /** These two perform the effects of the same names, which need the state of `Compactions`. */
   askForCheckpoint?(message: Message): Promise<void>;
+  compact?(text: "summary" | "brief"): Promise<boolean>;
 }
 
 /** The effects that a hook performs through its return value. */
@@ -49,7 +50,7 @@ export class Boundaries {
     const effects = decideBoundary(journal.read(ctx), this.#facts(ctx, moment), offers.policy(ctx), trigger);
     for (let step = effects.next(); !step.done; ) {
       step = await this.#perform(ctx, step.value, moment, outcome).then(
-        (facts) => effects.next(facts),
+        (reply) => effects.next(reply),
         (error) => effects.throw(error),
       );
     }
@@ -69,13 +70,8 @@ export class Boundaries {
     return { ...this.#needs.factsOf(ctx), routed: isRouter(ctx.model), arrivingTokens, can, newWindowId: randomUUID() };
   }
 
-  async #perform(
-    ctx: ExtensionContext,
-    effect: Effect,
-    moment: Moment,
-    outcome: Outcome,
-  ): Promise<BoundaryFacts | undefined> {
-    const { journal, prepareWindow } = this.#needs;
+  async #perform(ctx: ExtensionContext, effect: Effect, moment: Moment, outcome: Outcome): Promise<Reply> {
+    const { journal, factsOf, prepareWindow } = this.#needs;
     switch (effect.type) {
       case "record":
         journal.append(ctx, effect.event);
@@ -84,15 +80,21 @@ export class Boundaries {
         outcome.messages.push(messageFor(effect.event, effect.text));
         break;
       case "start_run":
-        journal.startRun(messageFor(effect.event, effect.text));
+        journal.send(messageFor(effect.event, effect.text), { triggerTurn: true });
         break;
       case "ask_for_checkpoint":
         await moment.askForCheckpoint?.(messageFor(effect.event, effect.text));
+        // Reading brings the ledger that the decision holds up to date.
         journal.read(ctx);
         break;
       case "prepare_window":
         await prepareWindow(ctx, effect.role);
-        return this.#facts(ctx, moment);
+        return { limits: factsOf(ctx).limits };
+      case "compact": {
+        const compacted = await moment.compact?.(effect.text);
+        journal.read(ctx);
+        return { compacted };
+      }
       case "cut":
         Object.assign(outcome, { cut: effect.cut, resume: effect.resume });
         break;

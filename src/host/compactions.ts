@@ -1,13 +1,8 @@
 // Pi's compaction hooks as triggers of the boundary, and the compactions that we start ourselves.
 import type { CompactionResult, ExtensionContext, SessionBeforeCompactEvent } from "@earendil-works/pi-coding-agent";
 import type { Trigger } from "../decisions/effects.ts";
-import {
-  type CompactionAction,
-  type CompactionObservation,
-  compactionMachine,
-  type RolloverCause,
-} from "../machines/compaction.ts";
-import { type Step, start } from "../machines/step.ts";
+import { type CompactionAnswer, type CompactionObservation, compactionMachine } from "../machines/compaction.ts";
+import { type ActionOf, start } from "../machines/step.ts";
 import { findCutPoint } from "../pi.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { measure } from "../projections/session/usage.ts";
@@ -20,11 +15,13 @@ import { tell } from "./tell.ts";
 
 export type CompactionVerdict = { cancel?: boolean; compaction?: CompactionResult } | undefined;
 
-/** Pi's errors for a history with nothing before the tail that it would keep. */
+/** Pi's errors for a history that is too short to compact. */
 const TOO_SMALL = /Nothing to compact|Already compacted/;
-/** Pi puts a run off while an extension's `agent_settled` handler waits for this compaction, and both would hang. */
+/**
+ * How long the run for a checkpoint may take to start. It never starts if another extension's `agent_settled` handler
+ * is waiting for this compaction, because Pi starts no run during that hook.
+ */
 const RUN_START_MS = 5000;
-const IDLE: RolloverCause = { by: "auto", reason: "idle" };
 
 export function verdictOf({ cut, cancel }: Outcome, { preparation }: SessionBeforeCompactEvent): CompactionVerdict {
   // Pi takes null for "keep nothing" here too, though its type does not say so.
@@ -45,9 +42,9 @@ export class Compactions {
   readonly #factsOf: FactsOf;
   readonly #boundaries: Boundaries;
   readonly #verdicts = new WeakMap<object, Promise<CompactionVerdict>>();
-  #step: Step<CompactionObservation, CompactionAction> = start(compactionMachine);
+  #step = start(compactionMachine);
   #endCheckpointRun: (() => void) | undefined;
-  /** Pi reports no usage straight after a compaction. */
+  /** The ratio of real to estimated tokens before the compaction. Pi reports no usage straight after one. */
   #ratioBefore = 1;
 
   constructor(journal: Journal, factsOf: FactsOf, boundaries: Boundaries) {
@@ -85,47 +82,48 @@ export class Compactions {
 
   async settled(ctx: ExtensionContext): Promise<void> {
     const action = this.#observe({ type: "settled" });
-    if (action === "endCheckpointRun") this.#endCheckpointRun?.();
-    if (action !== "summarize" && action !== "summarizeAndResume") return;
     const { cause } = this.#step.snapshot.context;
-    try {
-      await this.#compact(ctx);
-      const resume = action === "summarizeAndResume";
-      await this.#boundaries.cross(ctx, { type: "rollover", cause, summarized: true, resume }, {});
-    } catch (error) {
-      tell(ctx, `The new window was not opened, and the old one stays: ${messageOf(error)}`);
-    }
+    if (cause && (action === "summarize" || action === "summarizeAndResume"))
+      await this.#crossBetweenRuns(ctx, { type: "settled", cause, resume: action === "summarizeAndResume" });
   }
 
-  /** A rollover between runs. Rejects, with the old window intact, if it fails. */
-  async rollOverWhileIdle(ctx: ExtensionContext, summarized: boolean): Promise<void> {
-    this.#observe({ type: summarized ? "summary_started" : "rollover_started" });
-    const compacted = await this.#compact(ctx);
-    // Pi's summary still needs its new window id. And where Pi will not compact so little, the event cuts by itself.
-    if (compacted === summarized)
-      await this.#boundaries.cross(ctx, { type: "rollover", cause: IDLE, summarized }, { cut: "by-event" });
+  /** Rejects, with the old window intact, if it fails. */
+  rollOverWhileIdle(ctx: ExtensionContext): Promise<void> {
+    return this.#crossBetweenRuns(ctx, { type: "idle" });
   }
 
-  #observe(observation: CompactionObservation): CompactionAction | undefined {
+  async #crossBetweenRuns(ctx: ExtensionContext, trigger: Trigger): Promise<void> {
+    await this.#boundaries.cross(ctx, trigger, { cut: "by-event", compact: (text) => this.#compact(ctx, text) });
+  }
+
+  #observe(observation: CompactionObservation): ActionOf<typeof compactionMachine> | undefined {
     this.#step = this.#step.next(observation);
-    return this.#step.actions[0];
+    const [action] = this.#step.actions;
+    if (action === "endCheckpointRun") this.#endCheckpointRun?.();
+    return action;
   }
 
-  #triggerFor(event: SessionBeforeCompactEvent, ctx: ExtensionContext): Trigger | undefined {
+  #triggerFor(
+    action: Exclude<CompactionAnswer, "cancel">,
+    event: SessionBeforeCompactEvent,
+    ctx: ExtensionContext,
+  ): Trigger | undefined {
+    if (action === "leaveToPi") return undefined;
+    if (action === "openWindow") return { type: "rollover" };
+    action satisfies "decide";
     const { reason, preparation, customInstructions } = event;
     if (reason === "manual") return { type: "compact_command", instructions: customInstructions?.trim() || undefined };
     if (reason !== "threshold") return undefined;
-    // Under the threshold that we know, only a smaller model can have set Pi off.
+    // If Pi compacts under the threshold that we know, a router has picked a smaller model.
     const byKnownModel = !isRouter(ctx.model) || preparation.tokensBefore > this.#factsOf(ctx).limits.threshold;
     return { type: "threshold", firstKeptId: preparation.firstKeptEntryId, byKnownModel };
   }
 
   async #judge(event: SessionBeforeCompactEvent, ctx: ExtensionContext): Promise<CompactionVerdict> {
-    const action = this.#observe({ type: "compaction" });
+    const action = this.#observe({ type: "compaction" }) as CompactionAnswer;
     if (action === "cancel") return { cancel: true };
     this.#ratioBefore = measure(this.#journal.read(ctx)).ratio;
-    const opening = { type: "rollover", cause: IDLE, summarized: false } as const;
-    const trigger = action === "decide" ? this.#triggerFor(event, ctx) : action === "openWindow" && opening;
+    const trigger = this.#triggerFor(action, event, ctx);
     const askForCheckpoint = (order: Message): Promise<void> => this.#runForCheckpoint(order, event.signal, ctx);
     try {
       const moment = { fold: true, cut: "natively", askForCheckpoint } as const;
@@ -133,36 +131,37 @@ export class Compactions {
       const { customInstructions } = event;
       if (verdict || this.#journal.read(ctx).forgetting.scrub(customInstructions) === customInstructions)
         return verdict;
-      // Pi hands its own copy of them to the summariser.
+      // Pi hands its own copy of the instructions to the summariser, so they cannot be scrubbed.
       tell(ctx, "Nothing was compacted: the instructions hold forgotten text. Run /compact without it.");
       return { cancel: true };
     } catch (error) {
       tell(ctx, `The new window could not be opened: ${messageOf(error)}`);
-      // A full context still needs Pi's summary; one that was only asked for can stay as it is.
+      // A full context still needs Pi's summary. After `/compact`, the context can stay as it is.
       return event.reason === "manual" ? { cancel: true } : undefined;
     } finally {
       filterCompaction(this.#journal.read(ctx), event);
     }
   }
 
-  /** Runs the agent inside the compaction, which therefore ends as a success. Stopping either stops both. */
+  /** Runs the agent while Pi waits for our verdict, so `/compact` need not be cancelled. Aborting it aborts the run. */
   async #runForCheckpoint(order: Message, signal: AbortSignal, ctx: ExtensionContext): Promise<void> {
     const { promise: ended, resolve } = Promise.withResolvers<void>();
     const abort = (): void => ctx.abort();
-    const watchdog = setTimeout(() => this.#observe({ type: "overdue" }) && resolve(), RUN_START_MS);
+    const watchdog = setTimeout(() => this.#observe({ type: "overdue" }), RUN_START_MS);
     this.#endCheckpointRun = resolve;
     this.#observe({ type: "checkpoint_asked" });
     signal.addEventListener("abort", abort);
-    this.#journal.startRun(order);
+    this.#journal.send(order, { triggerTurn: true });
     await ended;
     clearTimeout(watchdog);
     signal.removeEventListener("abort", abort);
   }
 
   /** Resolves to false when Pi finds too little to compact. */
-  async #compact(ctx: ExtensionContext): Promise<boolean> {
+  async #compact(ctx: ExtensionContext, text: "summary" | "brief"): Promise<boolean> {
+    this.#observe({ type: text === "summary" ? "summary_started" : "rollover_started" });
     try {
-      // Asking first spares the user Pi's error message for a case that is no error.
+      // Pi would show the user an error for a short history, so that is checked first.
       if (!hasEnoughHistory(this.#journal.read(ctx), this.#factsOf(ctx).limits.keepRecent)) return false;
       await new Promise((onComplete, onError) => ctx.compact({ onComplete, onError }));
       return true;

@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionContext, InputEvent, InputEventResult } from "@earendil-works/pi-coding-agent";
 import { NOTES } from "../events/names.ts";
-import { type IdleAction, type IdleObservation, idleMachine } from "../machines/idle.ts";
-import { type Step, start } from "../machines/step.ts";
+import { type Arrival, type IdleObservation, idleMachine } from "../machines/idle.ts";
+import { type ActionOf, start } from "../machines/step.ts";
 import { timeOf } from "../projections/session/branch.ts";
 import { notesAreFresh } from "../projections/session/machines.ts";
 import { count, messageOf } from "../projections/text.ts";
@@ -11,9 +11,11 @@ import type { Offers } from "./offers.ts";
 import type { Preferences } from "./preferences.ts";
 import { tell } from "./tell.ts";
 
+type IdleAction = ActionOf<typeof idleMachine>;
+
 /**
- * Opens a new window before the first input after a long pause. An input that has to wait any longer than one attempt
- * is kept here and reported as handled: Pi's terminal reads no further prompt while an `input` hook is pending.
+ * Opens a new window before the first input after a long pause. If that fails, the input is held here and reported
+ * to Pi as handled, because Pi's terminal reads no further prompt while an `input` hook is pending.
  */
 export class IdleRollover {
   readonly #pi: ExtensionAPI;
@@ -21,7 +23,7 @@ export class IdleRollover {
   readonly #offers: Offers;
   readonly #preferences: Preferences;
   readonly #compactions: Compactions;
-  #step: Step<IdleObservation, IdleAction> = start(idleMachine);
+  #step = start(idleMachine);
   #held: InputEvent[] = [];
   /** Released inputs that follow the first, to be queued once its run has started. */
   #following: InputEvent[] = [];
@@ -35,7 +37,7 @@ export class IdleRollover {
   }
 
   async admit(input: InputEvent, ctx: ExtensionContext): Promise<InputEventResult> {
-    let actions = this.#observe(this.#arrival(ctx));
+    let actions = this.#observe({ type: "input", ...this.#arrival(ctx) });
     if (actions.includes("pass")) return { action: "continue" };
     if (actions.includes("hold")) this.#held.push(input);
     if (actions.includes("rollOver")) actions = await this.#attempt(ctx, ctx.hasUI);
@@ -70,10 +72,8 @@ export class IdleRollover {
 
   /** Lets a turn that starts without an input wait for a rollover that is due. Never rejects. */
   async prepareTurn(ctx: ExtensionContext): Promise<void> {
-    if (this.#held.length > 0 || !this.#step.next(this.#arrival(ctx)).actions.includes("rollOver")) return;
-    this.#observe(this.#arrival(ctx));
-    await this.#attempt(ctx, false);
-    this.#following.push(...this.#held.splice(0));
+    if (!this.#observe({ type: "turn", ...this.#arrival(ctx) }).includes("rollOver")) return;
+    if ((await this.#attempt(ctx, false)).includes("release")) this.#following.push(...this.#held.splice(0));
   }
 
   #observe(observation: IdleObservation): readonly IdleAction[] {
@@ -81,21 +81,20 @@ export class IdleRollover {
     return this.#step.actions;
   }
 
-  #arrival(ctx: ExtensionContext): IdleObservation {
+  #arrival(ctx: ExtensionContext): Arrival {
     const { idleMinutes } = this.#preferences.settings;
     const agentIdle = ctx.isIdle();
-    if (idleMinutes === 0 || !this.#offers.has(ctx, NOTES))
-      return { type: "input", agentIdle, rested: false, notesFresh: false };
+    if (idleMinutes === 0 || !this.#offers.has(ctx, NOTES)) return { agentIdle, rested: false, notesFresh: false };
     const ledger = this.#journal.read(ctx);
     const { branch } = ledger;
     const reply = branch.entries[branch.lastOfRole("assistant")];
     const rested = reply !== undefined && Date.now() - timeOf(reply) >= idleMinutes * 60_000;
-    return { type: "input", agentIdle, rested, notesFresh: notesAreFresh(ledger) };
+    return { agentIdle, rested, notesFresh: notesAreFresh(ledger) };
   }
 
   async #attempt(ctx: ExtensionContext, canRetry: boolean): Promise<readonly IdleAction[]> {
     try {
-      await this.#compactions.rollOverWhileIdle(ctx, this.#preferences.settings.normalCompaction);
+      await this.#compactions.rollOverWhileIdle(ctx);
       return this.#observe({ type: "succeeded" });
     } catch (error) {
       const actions = this.#observe({ type: "failed", canRetry });

@@ -63,9 +63,9 @@ export class Journal {
     return this.read(session);
   }
 
-  /** Sends a message that carries an event, and starts a run on it. */
-  startRun(message: ReturnType<typeof messageFor>): void {
-    this.#pi.sendMessage(message, { triggerTurn: true });
+  /** Has the host append a message that carries an event, where no hook's answer can hand it over. */
+  send(message: ReturnType<typeof messageFor>, delivery: Parameters<ExtensionAPI["sendMessage"]>[1]): void {
+    this.#pi.sendMessage(message, delivery);
   }
 
   /** The readers of other packages' entries, for a ledger of some other branch or session. */

@@ -8,6 +8,8 @@ import type {
   TurnEndEvent,
   TurnEndEventResult,
 } from "@earendil-works/pi-coding-agent";
+import { type ActionOf, start } from "../machines/step.ts";
+import { type TurnObservation, turnMachine } from "../machines/turn.ts";
 import { ai } from "../pi.ts";
 import { callsOf, isFailedReply, tokensOf } from "../projections/session/messages.ts";
 import { tokensOfText } from "../projections/text.ts";
@@ -15,7 +17,7 @@ import type { Boundaries, Message, Moment, Outcome } from "./boundaries.ts";
 import type { Compactions } from "./compactions.ts";
 import { compactionFor } from "./journal.ts";
 
-/** The request leaves no room for its answer, which pi-ai does not count as an overflow. */
+/** A provider's error for a request that leaves no room for its answer, which pi-ai does not count as an overflow. */
 const NO_ROOM_TO_ANSWER = /max_tokens.{0,60}(exceed|too large).{0,60}context/i;
 
 export class Turns {
@@ -23,9 +25,9 @@ export class Turns {
   readonly #boundaries: Boundaries;
   readonly #compactions: Compactions;
   #openingMessages: Message[] = [];
-  /** A turn has ended, and its boundary is still to be crossed. */
-  #ended: { aborted: boolean } | undefined;
-  #leaveTurnEnd: (() => void) | undefined;
+  #step = start(turnMachine);
+  #unhookTurnEnd: (() => void) | undefined;
+  #unhookSettling: (() => void) | undefined;
 
   constructor(pi: ExtensionAPI, boundaries: Boundaries, compactions: Compactions) {
     this.#pi = pi;
@@ -45,7 +47,6 @@ export class Turns {
     return { message: this.#openingMessages.shift() };
   }
 
-  /** Pi previews the whole session for each `turn_end` handler, so there is one only while it may have a draft. */
   messageEnded(message: AgentMessage, ctx: ExtensionContext): void {
     if (
       message.role !== "toolResult" &&
@@ -54,14 +55,16 @@ export class Turns {
       return;
     const failed = isFailedReply(message);
     // Esc during tools still reports the turn as completed.
-    this.#ended = { aborted: failed || ctx.signal?.aborted === true };
-    if (this.#leaveTurnEnd || !(failed || this.#boundaries.mayCutOrSay(ctx, tokensOf(message)))) return;
-    this.#leaveTurnEnd = this.#pi.on("turn_end", (event, ctx) => this.#endTurn(event, ctx));
+    const action = this.#observe({ type: "message_ended", failed, aborted: failed || ctx.signal?.aborted === true });
+    if (action === "lookAhead" && this.#boundaries.mayCutOrSay(ctx, tokensOf(message)))
+      this.#observe({ type: "draft_expected" });
   }
 
   /** Crosses the boundary of a turn that ended with no `turn_end` handler. */
   async catchUp(ctx: ExtensionContext): Promise<void> {
-    if (this.#ended) await this.#crossTurnEnd(ctx, this.#ended.aborted, { fold: true });
+    const action = this.#observe({ type: "moved_on" });
+    if (action === "crossCompleted" || action === "crossAborted")
+      await this.#crossTurnEnd(ctx, action === "crossAborted", { fold: true });
   }
 
   async beforeRequest(ctx: ExtensionContext): Promise<void> {
@@ -69,8 +72,29 @@ export class Turns {
     await this.#boundaries.cross(ctx, { type: "request" }, { fold: true, cut: "by-event" });
   }
 
+  agentStarted(): void {
+    this.#observe({ type: "run_started" });
+  }
+
+  async settled(ctx: ExtensionContext): Promise<void> {
+    this.#observe({ type: "settled" });
+    await this.#compactions.settled(ctx);
+  }
+
+  /** Performs the actions that add and remove hooks, and leaves the others to the caller. */
+  #observe(observation: TurnObservation): ActionOf<typeof turnMachine> | undefined {
+    this.#step = this.#step.next(observation);
+    const [action] = this.#step.actions;
+    if (action === "hookTurnEnd") this.#unhookTurnEnd = this.#pi.on("turn_end", (...args) => this.#endTurn(...args));
+    if (action === "unhookTurnEnd") this.#unhookTurnEnd?.();
+    if (action === "hookSettling")
+      this.#unhookSettling = this.#pi.on("agent_before_settle", () => ({ continue: true }));
+    if (action === "unhookSettling") this.#unhookSettling?.();
+    return action;
+  }
+
   async #crossTurnEnd(ctx: ExtensionContext, aborted: boolean, moment: Moment): Promise<Outcome> {
-    this.#ended = undefined;
+    this.#observe({ type: "crossed" });
     this.#compactions.turnEnded(aborted);
     const outcome = await this.#boundaries.cross(ctx, { type: "turn_end", aborted }, moment);
     if (outcome.summary) this.#compactions.summarizeWhenSettled(ctx, outcome.summary);
@@ -78,8 +102,7 @@ export class Turns {
   }
 
   async #endTurn(event: TurnEndEvent, ctx: ExtensionContext): Promise<TurnEndEventResult | undefined> {
-    this.#leaveTurnEnd?.();
-    this.#leaveTurnEnd = undefined;
+    this.#observe({ type: "turn_ended" });
     if (event.outcome === "error" && (await this.#recovers(event.message, ctx))) {
       return {
         entries: [...event.entries, { type: "context_edit", targetId: event.messageEntryId, replacement: null }],
@@ -99,21 +122,13 @@ export class Turns {
     return resume ? { entries, continue: true } : { entries };
   }
 
-  /** An error ends Pi's loop whatever `turn_end` answers, so the run is taken up again just before it settles. */
+  /** Gives whether the refused request has been mended, and will be sent again. */
   async #recovers(reply: AgentMessage, ctx: ExtensionContext): Promise<boolean> {
     if (reply.role !== "assistant") return false;
     const tooLong = ai.isContextOverflow(reply) || NO_ROOM_TO_ANSWER.test(reply.errorMessage ?? "");
     const trigger = { type: "error", reply, tooLong } as const;
     if (!(await this.#boundaries.cross(ctx, trigger, { fold: true, cut: "by-event" })).retry) return false;
-    this.#ended = undefined;
-    const subscriptions = [
-      this.#pi.on("agent_before_settle", () => ({ continue: true })),
-      this.#pi.on("agent_start", () => leave()),
-      this.#pi.on("agent_settled", () => leave()),
-    ];
-    const leave = (): void => {
-      for (const unsubscribe of subscriptions) unsubscribe();
-    };
+    this.#observe({ type: "retry_wanted" });
     return true;
   }
 }

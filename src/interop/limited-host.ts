@@ -42,7 +42,7 @@ function watchOldPi(pi: ExtensionAPI, journal: Journal, boundaries: Boundaries):
     const say = runGoesOn && !ctx.hasPendingMessages();
     runGoesOn = false;
     const { messages } = await boundaries.cross(ctx, { type: "turn_end", aborted: !!ctx.signal?.aborted }, { say });
-    for (const message of messages) pi.sendMessage(message, { deliverAs: "steer" });
+    for (const message of messages) journal.send(message, { deliverAs: "steer" });
   });
 }
 

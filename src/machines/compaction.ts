@@ -1,6 +1,6 @@
 import { assign, setup } from "xstate";
 import type { EventOf } from "../events/schema.ts";
-import { holds, named } from "./step.ts";
+import { flag, named } from "./step.ts";
 
 export type RolloverCause = Pick<EventOf<"rolled_over">, "by" | "reason" | "role">;
 
@@ -15,32 +15,18 @@ export type CompactionObservation =
   | { type: "rollover_started" }
   | { type: "checkpoint_asked" }
   | { type: "run_started" }
-  /** The run that was asked for has had time to start. */
+  /** The run for a checkpoint has had time to start. */
   | { type: "overdue" }
   | { type: "finished" };
 
-const actions = named(
-  "decide",
-  "openWindow",
-  "leaveToPi",
-  "cancel",
-  "stopRun",
-  "summarize",
-  "summarizeAndResume",
-  "endCheckpointRun",
-);
-export type CompactionAction = keyof typeof actions;
+/** The actions that answer `compaction`. */
+const ANSWERS = ["decide", "openWindow", "leaveToPi", "cancel"] as const;
+export type CompactionAnswer = (typeof ANSWERS)[number];
 
-const keepCause = {
-  type: "keepCause",
-  params: ({ event }: { event: { cause: RolloverCause } }) => event.cause,
-} as const;
-
-/** Whose compaction Pi is asking about. One that we start reports itself as the user's, so only this tells them apart. */
+/** Tells whose compaction Pi is asking about. Pi reports one that we started as the user's `/compact`. */
 export const compactionMachine = setup({
-  types: { context: {} as { cause?: RolloverCause }, events: {} as CompactionObservation },
-  actions: { ...actions, keepCause: assign((_machine, cause: RolloverCause) => ({ cause })) },
-  guards: { stopsRun: holds, aborted: holds },
+  types: { context: {} as { cause?: RolloverCause }, events: {} as CompactionObservation, tags: {} as "checkpoint" },
+  actions: named(...ANSWERS, "stopRun", "summarize", "summarizeAndResume", "endCheckpointRun"),
 }).createMachine({
   id: "compaction",
   context: {},
@@ -51,30 +37,30 @@ export const compactionMachine = setup({
       on: {
         summary_wanted: [
           {
-            guard: { type: "stopsRun", params: ({ event }) => event.stopRun },
+            guard: flag("stopRun"),
             target: "stopping",
-            actions: [keepCause, "stopRun"],
+            actions: [assign({ cause: ({ event }) => event.cause }), "stopRun"],
           },
-          { target: "waiting", actions: keepCause },
+          { target: "waiting", actions: assign({ cause: ({ event }) => event.cause }) },
         ],
         summary_started: "summarizing",
         rollover_started: "rollingOver",
         checkpoint_asked: "asking",
       },
     },
-    // Pi's summary aborts a running turn, so these three wait for the run to settle.
-    stopping: { on: { settled: { target: "summarizing", actions: "summarizeAndResume" } } },
+    // Pi's summary aborts a running turn, so `stopping`, `waiting` and `ranOn` wait for the run to settle.
+    stopping: { on: { settled: { target: "idle", actions: "summarizeAndResume" } } },
     waiting: {
       on: {
-        turn_ended: [{ guard: { type: "aborted", params: ({ event }) => event.aborted }, target: "idle" }, "ranOn"],
-        settled: { target: "summarizing", actions: "summarizeAndResume" },
+        turn_ended: [{ guard: flag("aborted"), target: "idle" }, "ranOn"],
+        settled: { target: "idle", actions: "summarizeAndResume" },
       },
     },
     /** A queued message carried the run on, so there is nothing left to resume. */
     ranOn: {
       on: {
-        turn_ended: { guard: { type: "aborted", params: ({ event }) => event.aborted }, target: "idle" },
-        settled: { target: "summarizing", actions: "summarize" },
+        turn_ended: { guard: flag("aborted"), target: "idle" },
+        settled: { target: "idle", actions: "summarize" },
       },
     },
     summarizing: { on: { compaction: { actions: "leaveToPi" }, finished: "idle" } },
@@ -87,7 +73,7 @@ export const compactionMachine = setup({
         overdue: { target: "idle", actions: "endCheckpointRun" },
       },
     },
-    /** The agent runs inside the user's `/compact`, and one compaction at a time is enough. */
+    /** The agent saves its checkpoint inside the user's `/compact`, so any second compaction is cancelled. */
     checkpointing: {
       tags: "checkpoint",
       on: { compaction: { actions: "cancel" }, settled: { target: "idle", actions: "endCheckpointRun" } },

@@ -1,7 +1,7 @@
 import { or, setup, stateIn } from "xstate";
-import { holds, named } from "./step.ts";
+import { flag, named, when } from "./step.ts";
 
-/** What the branch shows. These move the machine, live and in replay alike. */
+/** What the branch shows. These facts move the machine, live and in replay alike. */
 export type GateFact = {
   type:
     | "prompted"
@@ -26,39 +26,30 @@ export type GateFact = {
     | "rolled_over";
 };
 
-/** What the host asks. These name an action and leave the state alone. */
+/** What a decision asks. A question names an action, and leaves the state alone. */
 export type GateQuestion =
   | { type: "new_context"; enoughHistory: boolean }
   | { type: "checkpoint_run_ended"; wroteProse: boolean }
   | { type: "turn_ended"; aborted: boolean; summarize: boolean; overBudgetWithNote: boolean }
-  | { type: "manual_compaction"; instructions: boolean }
+  | { type: "manual_compaction"; hasInstructions: boolean }
   | { type: "threshold_compaction"; fits: boolean; recentNote: boolean; summaryWouldOverflow: boolean };
 
-export type GateObservation = GateFact | GateQuestion;
-
-const actions = named(
-  "accept",
-  "refuseUnused",
-  "refuseUnsaved",
-  "refuseFailed",
-  "reportPending",
-  "reportTooSmall",
-  "rollOverAndContinue",
-  "summarizeThenContinue",
-  "rollOverAndWait",
-  "rollOverWithTail",
-  "askForCheckpoint",
-  "saveProse",
-  "leaveToPi",
-  "cancelCompaction",
-);
-export type GateAction = keyof typeof actions;
+/** The actions that may answer each question. The gate always names exactly one. */
+export const ANSWERS = {
+  new_context: ["accept", "refuseUnused", "refuseUnsaved", "refuseFailed", "reportPending", "reportTooSmall"],
+  checkpoint_run_ended: ["rollOverAndWait", "saveProse", "leaveToPi", "cancelCompaction"],
+  turn_ended: ["rollOverAndContinue", "summarizeThenContinue", "rollOverWithTail", "carryOn"],
+  manual_compaction: ["rollOverAndWait", "askForCheckpoint"],
+  threshold_compaction: ["rollOverWithTail", "leaveToPi", "cancelCompaction"],
+} as const satisfies Record<GateQuestion["type"], string[]>;
+export type AnswerTo<Question extends GateQuestion["type"]> = (typeof ANSWERS)[Question][number];
 
 const reportPending = { actions: "reportPending" } as const;
 
+/** Decides whether a window may end, by whether a checkpoint has been saved for what would leave. */
 export const gateMachine = setup({
-  types: { events: {} as GateObservation },
-  actions,
+  types: { events: {} as GateFact | GateQuestion },
+  actions: named(...Object.values(ANSWERS).flat()),
   guards: {
     windowUnused: stateIn({ window: "unused" }),
     batchFailed: or([stateIn({ batch: "failed" }), stateIn({ batch: "pending" })]),
@@ -67,15 +58,6 @@ export const gateMachine = setup({
     stopped: stateIn({ rollover: "stopped" }),
     fresh: stateIn({ run: "fresh" }),
     saved: or([stateIn({ run: "saved" }), stateIn({ run: "fresh" })]),
-    enoughHistory: holds,
-    hasInstructions: holds,
-    wroteProse: holds,
-    fits: holds,
-    recentNote: holds,
-    summaryWouldOverflow: holds,
-    completed: holds,
-    completedAndSummarize: holds,
-    overBudgetWithNote: holds,
   },
 }).createMachine({
   id: "gate",
@@ -89,7 +71,7 @@ export const gateMachine = setup({
         unused: { on: { prompted: "used", worked: "used" } },
       },
     },
-    /** The last batch of tool work. A failure taints its whole batch, because that note is lost. */
+    /** The last batch of tool work. One failed write fails the whole batch, because that note is lost. */
     batch: {
       initial: "unsaved",
       on: {
@@ -107,7 +89,7 @@ export const gateMachine = setup({
     },
     /**
      * The whole run. Its notes are fresh once it has saved one, failed none, and ended normally. Only a run that was
-     * asked for a checkpoint may retry a failure.
+     * asked for a checkpoint may retry a failed write.
      */
     run: {
       initial: "unsaved",
@@ -132,27 +114,23 @@ export const gateMachine = setup({
         checkpoint_withdrawn: ".idle",
         rolled_over: ".idle",
         checkpoint_requested: ".awaitingCheckpoint",
+        turn_ended: { actions: "carryOn" },
         manual_compaction: [
-          {
-            guard: { type: "hasInstructions", params: ({ event }) => event.instructions },
-            actions: "askForCheckpoint",
-          },
+          { guard: flag("hasInstructions"), actions: "askForCheckpoint" },
           { guard: "fresh", actions: "rollOverAndWait" },
           { actions: "askForCheckpoint" },
         ],
         checkpoint_run_ended: [
           { guard: "stopped", actions: "cancelCompaction" },
           { guard: "saved", actions: "rollOverAndWait" },
-          { guard: { type: "wroteProse", params: ({ event }) => event.wroteProse }, actions: "saveProse" },
+          { guard: flag("wroteProse"), actions: "saveProse" },
           { actions: "leaveToPi" },
         ],
         threshold_compaction: [
-          { guard: { type: "fits", params: ({ event }) => event.fits }, actions: "cancelCompaction" },
-          { guard: { type: "recentNote", params: ({ event }) => event.recentNote }, actions: "rollOverWithTail" },
-          {
-            guard: { type: "summaryWouldOverflow", params: ({ event }) => event.summaryWouldOverflow },
-            actions: "cancelCompaction",
-          },
+          { guard: flag("fits"), actions: "cancelCompaction" },
+          { guard: flag("recentNote"), actions: "rollOverWithTail" },
+          { guard: flag("summaryWouldOverflow"), actions: "cancelCompaction" },
+          { actions: "leaveToPi" },
         ],
       },
       states: {
@@ -162,12 +140,12 @@ export const gateMachine = setup({
               { guard: "windowUnused", actions: "refuseUnused" },
               { guard: "batchFailed", actions: "refuseFailed" },
               { guard: "batchUnsaved", actions: "refuseUnsaved" },
-              { guard: { type: "enoughHistory", params: ({ event }) => event.enoughHistory }, actions: "accept" },
+              { guard: flag("enoughHistory"), actions: "accept" },
               { actions: "reportTooSmall" },
             ],
             accepted: "requested",
             turn_ended: {
-              guard: { type: "overBudgetWithNote", params: ({ event }) => !event.aborted && event.overBudgetWithNote },
+              guard: when("overBudgetWithNote", ({ event }) => !event.aborted && event.overBudgetWithNote),
               actions: "rollOverWithTail",
             },
           },
@@ -178,10 +156,10 @@ export const gateMachine = setup({
             reply_started: "idle",
             turn_ended: [
               {
-                guard: { type: "completedAndSummarize", params: ({ event }) => !event.aborted && event.summarize },
+                guard: when("completedAndSummarize", ({ event }) => !event.aborted && event.summarize),
                 actions: "summarizeThenContinue",
               },
-              { guard: { type: "completed", params: ({ event }) => !event.aborted }, actions: "rollOverAndContinue" },
+              { guard: when("completed", ({ event }) => !event.aborted), actions: "rollOverAndContinue" },
             ],
           },
         },

@@ -1,5 +1,5 @@
 import { assign, setup } from "xstate";
-import { holds, named } from "./step.ts";
+import { named, when } from "./step.ts";
 
 interface Measurement {
   /** The highest notice percentage that usage has reached, or 0. */
@@ -15,23 +15,19 @@ export type NoticeObservation =
   /** The agent, the user or a compaction made the context smaller. */
   | { type: "reduced" };
 
-const actions = named("notify", "rearm");
-export type NoticeAction = keyof typeof actions;
-
 const notify = {
-  guard: { type: "newLevelWithCandidates", params: ({ event }: { event: Measurement }) => event },
+  guard: when(
+    "newLevelWithCandidates",
+    ({ context, event }: { context: { level: number }; event: Measurement }) =>
+      event.level > context.level && event.hasCandidates,
+  ),
   actions: "notify",
 } as const;
 
-/** A measurement only names an action. The state moves when that action's event is recorded. */
+/** Gives one notice for each level. A measurement only names an action; the state moves when its event is recorded. */
 export const noticesMachine = setup({
   types: { context: {} as { level: number }, events: {} as NoticeObservation },
-  actions,
-  guards: {
-    newLevelWithCandidates: ({ context }, { level, hasCandidates }: Measurement) =>
-      level > context.level && hasCandidates,
-    belowEveryLevel: holds,
-  },
+  actions: named("notify", "rearm"),
 }).createMachine({
   id: "notices",
   context: { level: 0 },
@@ -43,15 +39,12 @@ export const noticesMachine = setup({
     armed: { on: { measured: notify } },
     notified: {
       on: {
-        measured: [
-          notify,
-          { guard: { type: "belowEveryLevel", params: ({ event }) => event.level === 0 }, actions: "rearm" },
-        ],
+        measured: [notify, { guard: when("belowEveryLevel", ({ event }) => event.level === 0), actions: "rearm" }],
         rearmed: { target: "armed", actions: assign({ level: 0 }) },
         auto_folded: "held",
       },
     },
-    // Folding saws usage up and down by itself, and a notice on every tooth would be noise.
+    /** An automatic fold does not rearm the notices, or the same notice would come again after every fold. */
     held: { on: { measured: notify, reduced: "notified" } },
   },
 });

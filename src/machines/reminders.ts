@@ -1,5 +1,5 @@
 import { setup } from "xstate";
-import { holds, named } from "./step.ts";
+import { named, when } from "./step.ts";
 
 export type ReminderKind = "reminder" | "urgent" | "task-boundary";
 
@@ -9,18 +9,16 @@ export type ReminderObservation =
   | { type: "compacted" }
   | { type: "rolled_over" };
 
-/** Each action sends the reminder of that kind. */
+type Measured = { event: Extract<ReminderObservation, { type: "measured" }> };
+
+const due = (kind: "reminder" | "urgent") =>
+  when(`${kind}Due`, ({ event }: Measured) => !event.notesFresh && event.reached === kind);
+const sent = (kind: ReminderKind) => when(kind, ({ event }: { event: { kind: ReminderKind } }) => event.kind === kind);
+
+/** Gives each kind of reminder once. An action sends the reminder of its name. */
 export const remindersMachine = setup({
   types: { events: {} as ReminderObservation },
   actions: named("reminder", "urgent", "task-boundary"),
-  guards: {
-    urgentDue: holds,
-    reminderDue: holds,
-    boundaryDue: holds,
-    sentUrgent: holds,
-    sentReminder: holds,
-    sentBoundary: holds,
-  },
 }).createMachine({
   id: "reminders",
   type: "parallel",
@@ -32,52 +30,35 @@ export const remindersMachine = setup({
         quiet: {
           on: {
             measured: [
-              {
-                guard: { type: "urgentDue", params: ({ event }) => !event.notesFresh && event.reached === "urgent" },
-                actions: "urgent",
-              },
-              {
-                guard: {
-                  type: "reminderDue",
-                  params: ({ event }) => !event.notesFresh && event.reached === "reminder",
-                },
-                actions: "reminder",
-              },
+              { guard: due("urgent"), actions: "urgent" },
+              { guard: due("reminder"), actions: "reminder" },
             ],
             reminded: [
-              { guard: { type: "sentUrgent", params: ({ event }) => event.kind === "urgent" }, target: "urged" },
-              { guard: { type: "sentReminder", params: ({ event }) => event.kind === "reminder" }, target: "reminded" },
+              { guard: sent("urgent"), target: "urged" },
+              { guard: sent("reminder"), target: "reminded" },
             ],
           },
         },
         reminded: {
           on: {
-            measured: {
-              guard: { type: "urgentDue", params: ({ event }) => !event.notesFresh && event.reached === "urgent" },
-              actions: "urgent",
-            },
-            reminded: {
-              guard: { type: "sentUrgent", params: ({ event }) => event.kind === "urgent" },
-              target: "urged",
-            },
+            measured: { guard: due("urgent"), actions: "urgent" },
+            reminded: { guard: sent("urgent"), target: "urged" },
           },
         },
         urged: {},
       },
     },
+    /** The setting `taskBoundaryReminder`, which suggests a new window between two tasks. */
     taskBoundary: {
       initial: "quiet",
       states: {
         quiet: {
           on: {
             measured: {
-              guard: { type: "boundaryDue", params: ({ event }) => event.pastTaskBoundary && event.reached === "none" },
+              guard: when("suggestionDue", ({ event }) => event.pastTaskBoundary && event.reached === "none"),
               actions: "task-boundary",
             },
-            reminded: {
-              guard: { type: "sentBoundary", params: ({ event }) => event.kind === "task-boundary" },
-              target: "suggested",
-            },
+            reminded: { guard: sent("task-boundary"), target: "suggested" },
           },
         },
         suggested: { on: { rolled_over: "quiet" } },

@@ -1,10 +1,23 @@
-import { type AnyMachineSnapshot, type AnyStateMachine, type EventObject, initialTransition, transition } from "xstate";
+import {
+  type AnyMachineSnapshot,
+  type AnyStateMachine,
+  type EventFromLogic,
+  type ExecutableActionsFrom,
+  initialTransition,
+  type SnapshotFrom,
+  transition,
+} from "xstate";
+
+export type ActionOf<Machine extends AnyStateMachine> = Exclude<
+  ExecutableActionsFrom<Machine>["type"],
+  `xstate.${string}`
+>;
 
 /** A machine at rest, and the actions that it named on the way there. */
-export interface Step<Observation, Action> {
-  readonly snapshot: AnyMachineSnapshot;
-  readonly actions: readonly Action[];
-  next(observation: Observation): Step<Observation, Action>;
+export interface Step<Machine extends AnyStateMachine> {
+  readonly snapshot: SnapshotFrom<Machine>;
+  readonly actions: readonly ActionOf<Machine>[];
+  next(observation: EventFromLogic<Machine>): Step<Machine>;
 }
 
 const started = new Map<AnyStateMachine, unknown>();
@@ -13,33 +26,28 @@ const started = new Map<AnyStateMachine, unknown>();
  * Starts a machine that is stepped with XState's pure `transition`. Observations and states are few, so each
  * transition is computed once: a replay of a long session then costs a map lookup for each entry.
  */
-export function start<Observation extends EventObject, Action extends string>(
-  machine: AnyStateMachine,
-): Step<Observation, Action> {
-  if (started.has(machine)) return started.get(machine) as Step<Observation, Action>;
-  const exits = new Map<string, Map<string, Step<Observation, Action>>>();
+export function start<Machine extends AnyStateMachine>(machine: Machine): Step<Machine> {
+  if (started.has(machine)) return started.get(machine) as Step<Machine>;
+  const exits = new Map<string, Map<string, Step<Machine>>>();
 
-  function stepAt(snapshot: AnyMachineSnapshot, actions: Action[]): Step<Observation, Action> {
-    const state = JSON.stringify([snapshot.value, snapshot.context]);
-    const known = exits.get(state) ?? new Map<string, Step<Observation, Action>>();
+  function stepAt(snapshot: SnapshotFrom<Machine>, actions: readonly { type: string }[]): Step<Machine> {
+    const { value, context }: AnyMachineSnapshot = snapshot;
+    const state = JSON.stringify([value, context]);
+    const known = exits.get(state) ?? new Map<string, Step<Machine>>();
     exits.set(state, known);
-    const next = (observation: Observation): Step<Observation, Action> => {
+    const next = (observation: EventFromLogic<Machine>): Step<Machine> => {
       const key = JSON.stringify(observation);
       let step = known.get(key);
       if (!step) {
-        const [after, named] = transition(machine, snapshot, observation);
-        step = stepAt(
-          after,
-          named.map((action) => action.type as Action),
-        );
+        step = stepAt(...transition(machine, snapshot, observation));
         known.set(key, step);
       }
       return step;
     };
-    return { snapshot, actions, next };
+    return { snapshot, actions: actions.map(({ type }) => type as ActionOf<Machine>), next };
   }
 
-  const initial = stepAt(initialTransition(machine)[0], []);
+  const initial = stepAt(initialTransition<AnyStateMachine>(machine)[0] as SnapshotFrom<Machine>, []);
   started.set(machine, initial);
   return initial;
 }
@@ -49,7 +57,12 @@ export function named<const Name extends string>(...names: Name[]): Record<Name,
   return Object.fromEntries(names.map((name) => [name, () => {}])) as Record<Name, () => void>;
 }
 
-/** The guard for a condition that its transition reads off the event, where the event has its exact type. */
-export function holds(_machine: unknown, condition: boolean): boolean {
-  return condition;
+/** A guard written in its transition, where the observation has its exact type. The diagrams show its name. */
+export function when<Args>(name: string, test: (args: Args) => boolean): (args: Args) => boolean {
+  return Object.assign(test, { type: name });
+}
+
+/** The guard that is true when the observation's field of this name is. */
+export function flag<Name extends string>(name: Name): (args: { event: Record<NoInfer<Name>, boolean> }) => boolean {
+  return when(name, ({ event }) => event[name]);
 }

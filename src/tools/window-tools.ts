@@ -7,26 +7,25 @@ import type { Journal } from "../host/journal.ts";
 import type { Offers } from "../host/offers.ts";
 import { resolveRole } from "../host/role-switch.ts";
 import type { Settings } from "../host/settings.ts";
-import type { GateAction } from "../machines/gate.ts";
+import type { AnswerTo } from "../machines/gate.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
-import { gateOf } from "../projections/session/machines.ts";
+import { askGate } from "../projections/session/machines.ts";
 import { measure } from "../projections/session/usage.ts";
 import { accepted, toolResult } from "./answers.ts";
 import { argumentObject } from "./arguments.ts";
 
 const SAVE_FIRST = "Save a non-empty checkpoint with notes write, then call new_context as your next tool call.";
 
-const REFUSALS: Partial<Record<GateAction, string>> = {
-  refuseUnused:
-    "This window has only just begun, so any request for a new one is already done. Carry on with the task.",
-  refuseUnsaved: `No checkpoint note was saved just before this call. ${SAVE_FIRST}`,
-  refuseFailed: `A notes write just failed or did not finish. ${SAVE_FIRST}`,
-};
-
-const REPLIES: Partial<Record<GateAction, string>> = {
-  accept: "The new window opens after this turn.",
-  reportPending: "A new window is already on its way. End your reply once the checkpoint is saved.",
-  reportTooSmall: "There is too little history for a new window. Carry on in this one.",
+const REPLIES: Record<AnswerTo<"new_context">, { message: string; refuses?: true }> = {
+  accept: { message: "The new window opens after this turn." },
+  reportPending: { message: "A new window is already on its way. End your reply once the checkpoint is saved." },
+  reportTooSmall: { message: "There is too little history for a new window. Carry on in this one." },
+  refuseUnused: {
+    message: "This window has only just begun, so any request for a new one is already done. Carry on with the task.",
+    refuses: true,
+  },
+  refuseUnsaved: { message: `No checkpoint note was saved just before this call. ${SAVE_FIRST}`, refuses: true },
+  refuseFailed: { message: `A notes write just failed or did not finish. ${SAVE_FIRST}`, refuses: true },
 };
 
 export function parseRole(raw: unknown): { role?: string } {
@@ -52,13 +51,11 @@ export function requestWindow(
   if (role !== undefined) accepted(resolveRole(offers, ctx, role));
   const enoughHistory =
     newWindowRequests === "unrestricted" || hasEnoughHistory(ledger, factsOf(ctx).limits.keepRecent);
-  const [action = "refuseUnsaved"] = gateOf(ledger).next({ type: "new_context", enoughHistory }).actions;
-  if (REFUSALS[action]) throw new Error(REFUSALS[action]);
-  const started = action === "accept";
-  const result = toolResult({
-    value: { started, message: REPLIES[action] },
-    details: { started, ...(role && { role }) },
-  });
+  const answer = askGate(ledger, { type: "new_context", enoughHistory });
+  const { message, refuses } = REPLIES[answer];
+  if (refuses) throw new Error(message);
+  const started = answer === "accept";
+  const result = toolResult({ value: { started, message }, details: { started, ...(role && { role }) } });
   return started && normalCompaction ? { ...result, terminate: true } : result;
 }
 

@@ -8,9 +8,10 @@ import { gateMachine } from "../../src/machines/gate.ts";
 import { idleMachine } from "../../src/machines/idle.ts";
 import { noticesMachine } from "../../src/machines/notices.ts";
 import { remindersMachine } from "../../src/machines/reminders.ts";
+import { turnMachine } from "../../src/machines/turn.ts";
 
 const MANUAL = join(import.meta.dirname, "../../docs/architecture.md");
-const MACHINES = [gateMachine, compactionMachine, idleMachine, noticesMachine, remindersMachine];
+const MACHINES = [gateMachine, compactionMachine, idleMachine, noticesMachine, remindersMachine, turnMachine];
 
 const nameOf = (node) => node.path.join("_") || node.key;
 const childrenOf = (node) => Object.values(node.states);
@@ -26,11 +27,13 @@ function labelOf({ eventType, guard, actions }) {
 function edgesOf(node, from) {
   const transitions = [...node.transitions.values()].flat();
   const byTarget = Map.groupBy(transitions, ({ target }) => target?.[0]);
-  return [...byTarget].flatMap(([target, each]) =>
-    target
-      ? `${from} --> ${nameOf(target)}: ${each.map(labelOf).join(", ")}`
-      : each.map((one) => `${from}: ${labelOf(one)}`),
-  );
+  return [...byTarget].flatMap(([target, each]) => {
+    const labels = each.map(labelOf);
+    if (!target) return labels.map((label) => `${from}: ${label}`);
+    // Only transitions with no action share an arrow, since a comma also separates actions.
+    const arrows = labels.some((label) => label.includes("/")) ? labels : [labels.join(", ")];
+    return arrows.map((label) => `${from} --> ${nameOf(target)}: ${label}`);
+  });
 }
 
 function regionOf(node) {

@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { getShortestPaths, getStateNodes } from "xstate/graph";
 import { compactionMachine } from "../../src/machines/compaction.ts";
-import { gateMachine } from "../../src/machines/gate.ts";
+import { ANSWERS, gateMachine } from "../../src/machines/gate.ts";
 import { idleMachine } from "../../src/machines/idle.ts";
 import { noticesMachine } from "../../src/machines/notices.ts";
 import { remindersMachine } from "../../src/machines/reminders.ts";
 import { start } from "../../src/machines/step.ts";
+import { turnMachine } from "../../src/machines/turn.ts";
 
 const BOTH = [false, true];
 
@@ -20,6 +21,8 @@ function every(type, fields = {}) {
 /** The types of the observations after the last one of these types. */
 const since = (history, ...types) =>
   history.slice(history.findLastIndex(({ type }) => types.includes(type)) + 1).map(({ type }) => type);
+
+const isDue = ({ agentIdle, rested, notesFresh }) => agentIdle && rested && notesFresh;
 
 /** Each law gets what came before, the next observation, and the actions that the machine named for it. */
 const MACHINES = {
@@ -74,7 +77,7 @@ const MACHINES = {
       ].map((type) => ({ type })),
       ...every("new_context", { enoughHistory: BOTH }),
       ...every("turn_ended", { aborted: BOTH, summarize: BOTH, overBudgetWithNote: BOTH }),
-      ...every("manual_compaction", { instructions: BOTH }),
+      ...every("manual_compaction", { hasInstructions: BOTH }),
       ...every("threshold_compaction", { fits: BOTH, recentNote: BOTH, summaryWouldOverflow: BOTH }),
       ...every("checkpoint_run_ended", { wroteProse: BOTH }),
     ],
@@ -100,7 +103,7 @@ const MACHINES = {
       if (/AndContinue|ThenContinue/.test(action))
         expect(since(history, "prompted", "aborted", "reply_started")).toContain("accepted");
       if (event.aborted) expect(action ?? "").not.toMatch(/rollOver|summarize/);
-      if (/^(new_context|manual_compaction|checkpoint_run_ended)$/.test(event.type)) expect(action).toBeDefined();
+      expect(ANSWERS[event.type] ?? [undefined]).toContain(action);
     },
   },
   compaction: {
@@ -113,12 +116,12 @@ const MACHINES = {
     ],
     law(history, event, actions) {
       const [opening, ...rest] = history
-        .slice(history.findLastIndex(({ aborted }) => aborted) + 1)
+        .slice(history.findLastIndex(({ type, aborted }) => aborted || type === "settled") + 1)
         .map(({ type }) => type);
       // Pi always gets an answer, and a compaction that we started is never taken for the user's.
       if (event.type === "compaction") {
         const own = { summary_started: "leaveToPi", rollover_started: "openWindow", checkpoint_asked: "cancel" };
-        expect(actions).toEqual([rest.includes("settled") ? "leaveToPi" : (own[opening] ?? "decide")]);
+        expect(actions).toEqual([own[opening] ?? "decide"]);
       }
       if (actions.includes("summarizeAndResume")) expect([opening, ...rest]).toEqual(["summary_wanted"]);
       if (actions.includes("endCheckpointRun")) expect(opening).toBe("checkpoint_asked");
@@ -128,6 +131,7 @@ const MACHINES = {
     machine: idleMachine,
     events: [
       ...every("input", { agentIdle: BOTH, rested: BOTH, notesFresh: BOTH }),
+      ...every("turn", { agentIdle: BOTH, rested: BOTH, notesFresh: BOTH }),
       ...every("failed", { canRetry: BOTH }),
       ...["succeeded", "shutdown"].map((type) => ({ type })),
     ],
@@ -135,11 +139,39 @@ const MACHINES = {
       // An input is either let through or held, and what is held is handed on or back, never dropped.
       if (event.type === "input")
         expect(actions.filter((action) => action === "pass" || action === "hold")).toHaveLength(1);
+      if (event.type === "turn") expect(actions).toEqual(history.length === 0 && isDue(event) ? ["rollOver"] : []);
       if (event.type === "shutdown") expect(actions).toEqual(history.length > 0 ? ["giveBack"] : []);
-      if (actions.includes("rollOver"))
-        expect(event).toMatchObject({ agentIdle: true, rested: true, notesFresh: true });
+      if (actions.includes("rollOver")) expect(isDue(event)).toBe(true);
       if (event.type === "failed" && history.length === 1)
         expect(actions).toContain(event.canRetry ? "reportPending" : "release");
+    },
+  },
+  turn: {
+    machine: turnMachine,
+    events: [
+      ...every("message_ended", { failed: BOTH, aborted: BOTH }),
+      ...["draft_expected", "turn_ended", "moved_on", "crossed"].map((type) => ({ type })),
+      ...["retry_wanted", "run_started", "settled"].map((type) => ({ type })),
+    ],
+    law(history, event, [action, ...more]) {
+      expect(more).toEqual([]);
+      const last = (...types) => history.findLast(({ type }) => types.includes(type));
+      // A boundary is crossed once, and a hook is neither added twice nor left behind.
+      const ended = last("message_ended", "crossed", "retry_wanted");
+      const owed = ended?.type === "message_ended" ? `cross${ended.aborted ? "Aborted" : "Completed"}` : undefined;
+      const wantsHook = ({ type, failed }) => failed || type === "draft_expected";
+      const hooked = history.slice(history.indexOf(last("turn_ended")) + 1).some(wantsHook);
+      const retrying = since(history, "run_started", "settled").includes("retry_wanted");
+      const expected = {
+        moved_on: owed,
+        message_ended: !hooked && (event.failed ? "hookTurnEnd" : "lookAhead"),
+        draft_expected: !hooked && "hookTurnEnd",
+        turn_ended: hooked && "unhookTurnEnd",
+        retry_wanted: !retrying && "hookSettling",
+        run_started: retrying && "unhookSettling",
+        settled: retrying && "unhookSettling",
+      };
+      expect(action).toBe(expected[event.type] || undefined);
     },
   },
 };

@@ -57,6 +57,6 @@ export function watchOmpTurns(pi: ExtensionAPI, journal: Journal, boundaries: Bo
       { type: "turn_end", aborted: false },
       momentOf(ctx, unsavedTokens),
     );
-    for (const message of messages) pi.sendMessage(message, ASIDE);
+    for (const message of messages) journal.send(message, ASIDE);
   });
 }

@@ -1,3 +1,4 @@
+// Reads the entries of a branch as observations for the gate, the notices and the reminders.
 import { EXEC, LEDGER_TYPE, NEW_CONTEXT, NOTES, OUR_TOOLS } from "../../events/names.ts";
 import type { AssistantMessage, ToolResultMessage } from "../../events/pi-types.ts";
 import type { EventOf, LedgerEvent } from "../../events/schema.ts";
@@ -10,13 +11,13 @@ import { callsOf, type Invocation, nestedCallsOf } from "./messages.ts";
 
 const WRITE_ACTION = /\b(write|append)/;
 
-/** In the details of a script's result: it called only our tools, though Pi has no record of its calls. */
+/** Marks, in its result's details, a script that called only our tools. Pi has no record of such a script's calls. */
 export const NO_WORK = `${LEDGER_TYPE}:no-work`;
 
 export function isNoteWrite(call: Invocation): boolean {
-  // Pi keeps no arguments for a very large nested call, and only a write is that large.
   if (call.name !== NOTES) return false;
   const action = typeof call.arguments === "string" ? call.arguments : call.arguments?.action;
+  // Pi keeps no arguments for a very large nested call, and only a write is that large.
   return call.arguments === undefined || WRITE_ACTION.test(String(action));
 }
 
@@ -93,7 +94,7 @@ export function observeGate(branch: Branch, position: number): GateFact[] {
   return gateFactTypes(branch, position).map((type) => ({ type }));
 }
 
-/** One of Pi's own summaries, or another extension's. */
+/** Whether the entry is a compaction by Pi or by another extension. */
 function isSummary(branch: Branch, position: number): boolean {
   return branch.entries[position]?.type === "compaction" && branch.eventsAt(position).length === 0;
 }
