@@ -1,8 +1,10 @@
 // Given a session, when a trigger, then effects: no Pi takes part.
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { decideBoundary } from "../../src/decisions/boundary.ts";
+import { decideBoundary, mayCutOrSay } from "../../src/decisions/boundary.ts";
 import { cacheFactsOf, limitsOf } from "../../src/decisions/limits.ts";
 import { Ledger } from "../../src/projections/session/ledger.ts";
+import { tokensOf } from "../../src/projections/session/messages.ts";
 import { filler, imageOf, PRICES } from "../support/scripted-model.ts";
 
 const message = (role, content, more = {}) => ({ type: "message", message: { role, content, timestamp: 0, ...more } });
@@ -14,6 +16,12 @@ const event = (type, more = {}) => ({
   type: "custom",
   customType: "context-ledger",
   data: { v: 1, type, by: "agent", ...more },
+});
+const compaction = (summary, firstKeptEntryId, held) => ({
+  type: "compaction",
+  summary,
+  firstKeptEntryId,
+  details: held && { "context-ledger": { v: 1, ...held } },
 });
 const exchange = (name, content, { between = [], details } = {}) => [
   message("assistant", [{ type: "toolCall", id: "c", name, arguments: {} }], { provider: "p", model: "m" }),
@@ -45,39 +53,52 @@ const refusal = (errorMessage, tooLong = false) => ({
   tooLong,
 });
 
-/** The effects, each named by its event if it has one. `agent` is what a run for a checkpoint adds. */
-function effectsOf(given, trigger, { window = 200_000, can, policy, arrivingTokens, agent = [], failure } = {}) {
-  const ledger = new Ledger("test");
-  const add = (entries) => {
-    for (const entry of entries)
-      ledger.advance([{ ...entry, id: `e${ledger.branch.entries.length}`, timestamp: new Date(0).toISOString() }]);
-  };
-  add(given);
+function add(ledger, entries) {
+  for (const entry of entries)
+    ledger.advance([{ ...entry, id: `e${ledger.branch.entries.length}`, timestamp: new Date(0).toISOString() }]);
+  return ledger;
+}
+
+function factsOf({ window = 200_000, budget = 0, can, arrivingTokens }) {
   const model = { contextWindow: window, cost: PRICES };
-  const facts = {
+  return {
     ...cacheFactsOf(model, "short"),
     model: "p/m",
-    limits: limitsOf(model, {}, 0),
+    limits: limitsOf(model, {}, budget),
     nowMs: 0,
     arrivingTokens,
     historyAvailable: true,
     newWindowId: "next",
     can: { fold: true, cut: "natively", say: true, summarize: true, ...can },
   };
+}
+
+/**
+ * The effects, each named by its event if it has one. `agent` is what a run for a checkpoint adds, `compacted` is Pi's
+ * answer to `compact`, and the effect that `fails` names throws.
+ */
+function cross(ledger, trigger, { policy, agent = [], compacted = true, fails, ...host } = {}) {
   const names = [];
-  const effects = decideBoundary(ledger, facts, { ...POLICY, ...policy }, trigger);
+  const effects = decideBoundary(ledger, factsOf(host), { ...POLICY, ...policy }, trigger);
   for (let step = effects.next(); !step.done; ) {
     const effect = step.value;
-    const carried = effect.event ?? effect.cut?.event;
-    names.push(carried ? `${effect.type} ${carried.type}` : effect.type);
-    if (effect.event) add([event(effect.event.type, effect.event)]);
-    if (effect.type === "ask_for_checkpoint") add(agent);
-    step = effect.type === "prepare_window" && failure ? effects.throw(new Error(failure)) : effects.next();
+    const detail = (effect.event ?? effect.cut?.event)?.type ?? (effect.type === "compact" && effect.text);
+    names.push(detail ? `${effect.type} ${detail}` : effect.type);
+    if (effect.event) add(ledger, [event(effect.event.type, effect.event)]);
+    if (effect.cut) add(ledger, [compaction(effect.cut.text, effect.cut.firstKeptId, effect.cut.event)]);
+    if (effect.type === "ask_for_checkpoint") add(ledger, agent);
+    step = effect.type === fails ? effects.throw(new Error("no key")) : effects.next({ compacted });
   }
   return names;
 }
 
+const effectsOf = (given, trigger, options) => cross(add(new Ledger("test"), given), trigger, options);
+
 const byEvent = { can: { cut: "by-event" } };
+const bySummary = { ...byEvent, policy: { normalCompaction: true } };
+const saved = [user("go"), ...note(), reply("ok")];
+const summarized = [user("go"), reply("ok"), user("on"), reply("ok"), compaction("SUMMARY", "e2")];
+const settled = (resume, role) => ({ type: "settled", cause: { by: "agent", reason: "requested", role }, resume });
 
 describe.each([
   [
@@ -121,7 +142,7 @@ describe.each([
       [
         "likewise, when the role fails",
         [user("go"), ...note(), ...newContext("r")],
-        { failure: "no key" },
+        { fails: "prepare_window" },
         ["prepare_window", "tell_user", "say rollover_failed"],
       ],
       [
@@ -233,6 +254,57 @@ describe.each([
     ],
   ],
   [
+    "OMP is full",
+    { type: "host_full" },
+    [
+      ["of tool work", [user("go"), ...work(38, 5000)], {}, ["record folded", "cut sealed"]],
+      ["of plain chat", chat(93, 1000), {}, []],
+      ["and cannot fold", [user("go"), ...work(38, 5000)], { can: { fold: false } }, []],
+    ],
+  ],
+  [
+    "Pi has compacted",
+    { type: "compacted", ratio: 1 },
+    [
+      ["with its summary", summarized, {}, ["record carried"]],
+      ["likewise, with notes off", summarized, { policy: { notes: false } }, []],
+      ["with our seal", [...summarized.slice(0, -1), compaction("SEAL", "e2", { type: "sealed", by: "auto" })], {}, []],
+    ],
+  ],
+  [
+    "an input comes after a pause",
+    { type: "idle" },
+    [
+      ["and Pi compacts", saved, byEvent, ["compact brief"]],
+      [
+        "in a history too short for Pi",
+        saved,
+        { ...byEvent, compacted: false },
+        ["compact brief", "prepare_window", "record rolled_over"],
+      ],
+      ["with Pi's summaries chosen", saved, bySummary, ["compact summary", "record rolled_over"]],
+      ["likewise, in a history too short for Pi", saved, { ...bySummary, compacted: false }, ["compact summary"]],
+    ],
+  ],
+  [
+    "Pi compacts for an idle rollover",
+    { type: "rollover" },
+    [["with a checkpoint", saved, {}, ["prepare_window", "cut rolled_over"]]],
+  ],
+  [
+    "a run has stopped for Pi's summary",
+    settled(true, "r"),
+    [
+      ["with a role", saved, bySummary, ["compact summary", "prepare_window", "start_run rolled_over"]],
+      ["and the summary fails", saved, { ...bySummary, fails: "compact" }, ["compact summary", "tell_user"]],
+    ],
+  ],
+  [
+    "a run that asked for Pi's summary has gone on to its end",
+    settled(false),
+    [["with no role", saved, bySummary, ["compact summary", "record rolled_over"]]],
+  ],
+  [
     "thinking is refused",
     refusal("400 The block is bound to a different conversation"),
     [
@@ -271,4 +343,54 @@ describe.each([
   test.each(cases)("%s", (_name, given, options, expected) => {
     expect(effectsOf(given, trigger, options)).toEqual(expected);
   });
+});
+
+test("a failed idle rollover is thrown to the host, which holds the prompt", () => {
+  expect(() => effectsOf(saved, { type: "idle" }, { fails: "compact" })).toThrow("no key");
+});
+
+test("when mayCutOrSay says no, the end of the turn brings no cut and no message", () => {
+  const size = fc.integer({ min: 10, max: 6000 });
+  const turn = fc.oneof(
+    { weight: 8, arbitrary: size.map((tokens) => work(1, tokens)) },
+    { weight: 2, arbitrary: size.map((tokens) => [reply(filler("A", tokens))]) },
+    { weight: 1, arbitrary: fc.constantFrom(note(), newContext()) },
+  );
+  const setup = fc.record({
+    window: fc.constantFrom(32_000, 64_000),
+    budget: fc.constantFrom(0, 20_000),
+    policy: fc.record({
+      autoFold: fc.boolean(),
+      normalCompaction: fc.boolean(),
+      noticePercents: fc.constantFrom([], [30, 35]),
+      roles: fc.constantFrom([], [{ id: "r", description: "R" }]),
+    }),
+  });
+  const seen = new Set();
+  const run = (host, turns) => {
+    const ledger = add(new Ledger("test"), [user("go")]);
+    for (const entries of turns) {
+      const last = entries.at(-1);
+      cross(ledger, { type: "request" }, { ...host, can: { cut: "by-event", say: false } });
+      add(ledger, entries.slice(0, -1));
+      const facts = factsOf({ ...host, can: { fold: false, cut: "never" }, arrivingTokens: tokensOf(last.message) });
+      const expected = mayCutOrSay(ledger, facts, { ...POLICY, ...host.policy });
+      const drafts = cross(add(ledger, [last]), TURN_END, host).filter((name) => /^(cut|say) /.test(name));
+      if (!expected) expect(drafts).toEqual([]);
+      for (const name of expected ? drafts : ["no"]) seen.add(name);
+      if (last.message.role === "assistant") add(ledger, [user("on")]);
+    }
+  };
+  fc.assert(fc.property(setup, fc.array(turn, { minLength: 10, maxLength: 40, size: "max" }), run), {
+    seed: 1,
+    numRuns: 60,
+  });
+  expect([...seen].sort()).toEqual([
+    "cut rolled_over",
+    "cut sealed",
+    "no",
+    "say noticed",
+    "say reminded",
+    "say roles_listed",
+  ]);
 });
