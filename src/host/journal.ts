@@ -3,7 +3,6 @@ import type {
   CustomMessageEntryDraft,
   ExtensionAPI,
   ExtensionContext,
-  SessionEntry,
 } from "@earendil-works/pi-coding-agent";
 import type { PlannedCut } from "../decisions/cuts.ts";
 import { encode } from "../events/codec.ts";
@@ -13,6 +12,7 @@ import type { Translator } from "../projections/session/branch.ts";
 import { Ledger } from "../projections/session/ledger.ts";
 import { oneLine } from "../projections/text.ts";
 import { forgetEventOf, forgettingOf } from "../store/forgetting.ts";
+import { walkBack } from "./blank.ts";
 
 const MAX_PROBLEMS_SHOWN = 5;
 
@@ -33,14 +33,9 @@ export class Journal {
   read({ sessionManager: session }: Session): Ledger {
     const ledger = this.#ledger;
     if (ledger?.sessionId === session.getSessionId()) {
-      const added: SessionEntry[] = [];
-      let entry = session.getLeafEntry();
-      while (entry && ledger.branch.positionOf(entry.id) === undefined) {
-        added.push(entry);
-        entry = entry.parentId ? session.getEntry(entry.parentId) : undefined;
-      }
-      if (entry?.id === ledger.branch.entries.at(-1)?.id && !added.some(forgetEventOf))
-        return ledger.advance(added.reverse());
+      const { stop, passed } = walkBack(session, ({ id }) => ledger.branch.positionOf(id) !== undefined);
+      if (stop?.id === ledger.branch.entries.at(-1)?.id && !passed.some(forgetEventOf))
+        return ledger.advance(passed.reverse());
     }
     const forgetting = forgettingOf(session.getEntries());
     this.#ledger = new Ledger(session.getSessionId(), this.#translators, forgetting).advance(session.getBranch());

@@ -3,7 +3,6 @@ import type { ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-age
 import type { CompactionSettings } from "../decisions/limits.ts";
 import { NOTES } from "../events/names.ts";
 import type { Boundaries } from "../host/boundaries.ts";
-import type { Core } from "../host/core.ts";
 import { requestOrStop, summaryOrStop } from "../host/fail-safe.ts";
 import type { Journal } from "../host/journal.ts";
 import type { Loadout } from "../host/loadout.ts";
@@ -14,7 +13,7 @@ import { foldsBreakCache, ompCompactionSettings, watchOmpCompaction } from "./om
 import { forOmp } from "./omp/tools.ts";
 import { watchOmpTurns } from "./omp/turns.ts";
 
-/** The usual description sends the model to `new_context`. */
+/** The usual description of `notes` mentions `new_context`, which these hosts lack. */
 const NOTES_DESCRIPTION =
   "Private notes that outlive compaction. Save the task, its state, decisions and next steps here. No arguments: help.";
 const NO_WINDOWS = "new_context, reminders, idle rollover, roles and other agents' notes";
@@ -23,17 +22,17 @@ export interface LimitedHost {
   compactionOf: CompactionSettingsOf;
   report: Report;
   adapt(tool: ToolDefinition): ToolDefinition;
-  serve(journal: Journal, loadout: Loadout, core: Core): void;
+  serve(journal: Journal, loadout: Pick<Loadout, "apply">, boundaries: Boundaries): void;
 }
 
-/** Nothing folds by itself here: with no seal, Pi would come to hold more than it could summarise without us. */
+/** Nothing folds unasked on an old Pi: it cannot seal, so it would come to hold more than it could summarise. */
 function watchOldPi(pi: ExtensionAPI, journal: Journal, boundaries: Boundaries): void {
   pi.on("session_before_compact", (event, ctx) => summaryOrStop(ctx, () => filterCompaction(journal.read(ctx), event)));
   pi.on("before_agent_start", async (_event, ctx) => ({
     message: (await boundaries.cross(ctx, { type: "prompt" }, { say: true })).messages[0],
   }));
 
-  // A message sent during a run asks for a reply, so it goes only with a request that is coming in any case.
+  // A message sent during a run makes the model reply, so ours go only when another request is coming anyway.
   let runGoesOn = false;
   pi.on("tool_execution_end", ({ result }) => {
     runGoesOn ||= result?.terminate !== true;
@@ -72,7 +71,7 @@ export function limitedHost(pi: ExtensionAPI): LimitedHost {
       const described = tool.name === NOTES ? { ...tool, description: NOTES_DESCRIPTION } : tool;
       return IS_OMP ? forOmp(described) : described;
     },
-    serve(journal, loadout, { boundaries }) {
+    serve(journal, loadout, boundaries) {
       pi.on("before_agent_start", (_event, ctx) => loadout.apply(ctx));
       pi.on("context", ({ messages }, ctx) =>
         requestOrStop(ctx, messages, async () => manageLimitedRequest(journal, messages, ctx)),

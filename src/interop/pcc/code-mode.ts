@@ -1,5 +1,6 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { EXEC, NOTES } from "../../events/names.ts";
+import { messageOf } from "../../projections/text.ts";
 import type { ToolCalls } from "../../tools/calls.ts";
 import { historyTool, notesTool } from "../../tools/declarations.ts";
 import type { Peer } from "../sharing/peer.ts";
@@ -8,8 +9,26 @@ import type { CodeModeApi } from "./module.ts";
 
 export type ServesToScripts = (ctx: ExtensionContext, tool: string) => boolean;
 
+/** Loads PCC's module as `importer` would find it, and joins its Code Mode if it has one. Never rejects. */
+export async function joinCodeMode(
+  peer: Peer,
+  calls: ToolCalls,
+  importer: string,
+  ctx: ExtensionContext,
+): Promise<ServesToScripts | undefined> {
+  const { pcc } = peer;
+  await pcc.load(importer);
+  try {
+    return pcc.codeMode && offerToCodeMode(peer, calls, pcc.codeMode, ctx);
+  } catch (error) {
+    pcc.codeMode = undefined;
+    pcc.problem = messageOf(error);
+    return undefined;
+  }
+}
+
 /** Offers `notes` and `history` to the cells of PCC's Code Mode and Notebook. */
-export function offerToCodeMode(
+function offerToCodeMode(
   { pi, journal, preferences, offers }: Peer,
   calls: ToolCalls,
   api: CodeModeApi,
