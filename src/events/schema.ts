@@ -1,3 +1,4 @@
+// Everything that can happen. Each event is saved in one entry of the session; docs/events.md describes every field.
 import type { Static } from "@sinclair/typebox";
 import { oneOf, Type } from "./typebox.ts";
 
@@ -10,8 +11,9 @@ const entryIds = Type.Array(Type.String());
 export const TimeMs = Type.Number({ minimum: 0, maximum: 8.64e15 });
 
 const rule = {
+  /** The messages that the rule applies to. */
   ids: entryIds,
-  /** The managed context around the event, at four characters a token. */
+  /** The size of the context before and after the event, at four characters a token. */
   size: Type.Optional(Type.Object({ before: Type.Number(), after: Type.Number() })),
 };
 
@@ -29,51 +31,78 @@ const AlteredFields = Type.Object({
   output: optionalText,
 });
 
+/** What every event has: the format version, its type, and who caused it. */
 export const Envelope = Type.Object({ v: Type.Integer(), type: text, by: oneOf("agent", "user", "auto") });
 
-/** What each event holds besides its envelope. docs/events.md describes them. */
-export const PAYLOADS = {
+/** The events that set or lift a rule on messages. The messages themselves stay in the session. */
+const RULE_PAYLOADS = {
+  /** The messages leave the context. The agent can still read them in its history. */
   hidden: Type.Object(rule),
+  /** Hidden messages come back. */
   unhidden: Type.Object(rule),
+  /** The messages leave the context until a reset. What the user removes also leaves the agent's history. */
   removed: Type.Object(rule),
+  /** `text`, which `model` wrote, stands in for the messages. */
   summarized: Type.Object({ ...rule, id: text, text, model: text }),
-  /** `ids` names each exchange by its assistant message. `compactAt` is Pi's threshold, which the saving depends on. */
+  /** A log, written with no model, stands in for tool work. `ids` names each exchange by its assistant message. */
   folded: Type.Object({
     ...rule,
     id: text,
     reason: oneOf("requested", "saving", "cold-cache", "pressure"),
+    /** Pi's threshold at the time, from which the saving is worked out. */
     compactAt: Type.Optional(Type.Number({ minimum: 1 })),
-    /** From here on: the results whose text the logs show, and the room for the rest of all logs. */
+    /** For all logs from now on: the results whose text they show, and the room for everything else in them. */
     shown: Type.Optional(Type.Object({ pages: entryIds, roomChars: Type.Optional(Type.Number()) })),
   }),
+  /** The fold or summary `id` is undone. */
   restored: Type.Object({ ...rule, id: text }),
+  /** The messages never fold, and unfold if they had. */
   pinned: Type.Object(rule),
+  /** The messages may fold again. */
   unpinned: Type.Object(rule),
+  /** Every rule on the messages is cleared. */
   reset: Type.Object(rule),
+};
 
-  /** Messages lose their images or, given `chars`, the middle of their text. The last reply had seen `freed` tokens of it. */
+/** What each event holds besides its envelope. */
+export const PAYLOADS = {
+  ...RULE_PAYLOADS,
+
+  // Changes to the messages themselves
+
+  /**
+   * To make a request fit, messages lose their images or, given `chars`, the middle of their text. The last reported
+   * usage is now too high by `freed` tokens.
+   */
   trimmed: Type.Object({ ids: entryIds, chars: Type.Optional(Type.Integer({ minimum: 0 })), freed: Type.Number() }),
-  /** What other extensions made of these messages before a request: the fields that they changed or emptied. */
+  /** Other extensions changed or emptied these fields of messages before a request. */
   altered: Type.Object({ changes: Type.Array(Type.Object({ id: text, fields: AlteredFields })) }),
-  /** Text to keep out of everything, on every branch of the file. It is known by its length and two hashes alone. */
+  /** The user wants a text kept out of everything, on every branch. Only its length and two hashes are saved. */
   forgotten: Type.Object({ ...fingerprint, foundAs: Type.Optional(Type.Array(Type.Object(fingerprint))) }),
-  /** A provider refused a request. `limit` is the most bytes or images that it is to be sent from now on. */
+
+  // What the host saw
+
+  /** A provider refused a request. `limit` is the most bytes or images that `model` is sent from now on. */
   refused: Type.Object({
     model: text,
     cause: oneOf("thinking", "alternation", "bytes", "images", "picture"),
     limit: Type.Optional(Type.Number()),
   }),
-
-  /** What only the host can see of tool work. `dialogs` and `changed` belong to the exchange of `replyId`. */
+  /** Facts about tool work that the logs need, and the messages do not show. */
   observed: Type.Object({
+    /** The working folder, the tools that only read, and the `keep` setting. */
     surroundings: Type.Optional(Type.Object({ cwd: text, readOnly: Type.Array(text), keep: Type.Array(text) })),
     /** A read lacked text that its file has, so another extension keeps some from the model. */
     redacts: Type.Optional(Type.Literal(true)),
+    /** The exchange whose calls opened `dialogs`, and after which files were found `changed`. */
     replyId: optionalText,
     dialogs: Type.Optional(Type.Array(text)),
     changed: Type.Optional(Type.Array(text)),
   }),
 
+  // Messages to the model, and switches
+
+  /** The model was told that the context is `level` percent full, and that the messages `ids` could go. */
   noticed: Type.Object({
     level: Type.Number(),
     tokens: Type.Number(),
@@ -81,33 +110,43 @@ export const PAYLOADS = {
     percent: Type.Number(),
     ids: entryIds,
   }),
+  /** Usage fell below every notice level, so each notice may come again. */
   rearmed: Type.Object({}),
+  /** The model was reminded to save a checkpoint and ask for a new window. */
   reminded: Type.Object({ kind: oneOf("reminder", "urgent", "task-boundary") }),
+  /** `/compact` ordered the agent to save a checkpoint. */
   checkpoint_requested: Type.Object({}),
-  /** The last such request came to nothing, and its message is no longer sent. */
+  /** The last order to save a checkpoint came to nothing, and its message is no longer sent. */
   checkpoint_withdrawn: Type.Object({}),
+  /** The model was told which roles `new_context` takes. */
   roles_listed: Type.Object({}),
-  /** The user was given message numbers by a process that then ended, so only the session can remember when. */
+  /** `/ledger` printed message numbers in a process that then ended. A later command checks its numbers against this. */
   listed: Type.Object({}),
+  /** These tools of ours are the ones that the user now has turned off. */
   tools_switched: Type.Object({ off: Type.Array(text) }),
 
-  /** `foreign` marks a write that is not this agent's checkpoint, such as another agent's. */
+  // Notes
+
+  /** A note was written or added to. `foreign` marks a write that is no checkpoint, such as another agent's. */
   note_written: Type.Object({
     path: text,
     mode: oneOf("write", "append"),
     text,
     foreign: Type.Optional(Type.Boolean()),
-    /** For a note first written elsewhere: what is known of it there. */
+    /** For a note that another package saved: its times there. */
     original: Type.Optional(
       Type.Object({ createdMs: Type.Optional(TimeMs), updatedMs: TimeMs, appendOnly: Type.Optional(Type.Boolean()) }),
     ),
   }),
+  /** All notes are dropped. Only another package's entries are read as this. */
   notes_cleared: Type.Object({}),
-
-  /** The end of a script that wrote notes, where the transcript cannot show whether they all went through. */
+  /** Whether a script's writes of notes all went through, where the transcript cannot show it. */
   writes_settled: Type.Object({ saved: Type.Boolean(), pending: Type.Optional(Type.Boolean()) }),
 
-  /** Outside a compaction entry, `brief` makes the event cut the context by itself, from `keptFrom` or from here. */
+  // Cuts. A rollover or a seal is normally saved in a compaction entry, which holds its text. Where the host cannot
+  // compact, the event holds the text, and cuts the context by itself: before `keptFrom`, or else before the event.
+
+  /** A new window began. `brief` is its first message, when the event cuts by itself. */
   rolled_over: Type.Object({
     windowId: text,
     previousWindowId: text,
@@ -116,12 +155,13 @@ export const PAYLOADS = {
     brief: optionalText,
     keptFrom: optionalText,
   }),
-  rollover_failed: Type.Object({}),
-  /** The compaction that hands such a cut over to Pi. `brief` takes the place of a compaction's missing text. */
+  /** This compaction repeats, for Pi, a rollover that had cut by itself. `brief` is for a compaction with no text. */
   anchored: Type.Object({ brief: optionalText }),
-  /** Gives the first window its id ahead of any rollover. */
+  /** The model was told that a rollover failed, and that the old window stays. */
+  rollover_failed: Type.Object({}),
+  /** The first window gets its id. Only another package's entries are read as this. */
   window_named: Type.Object({ windowId: text }),
-  /** Outside a compaction entry, `text` makes the event cut the context by itself, as `brief` does for a rollover. */
+  /** A record replaced the older messages, within the same window. `text` is that record, when the event cuts by itself. */
   sealed: Type.Object({ text: optionalText, keptFrom: optionalText }),
   /** The user's words and the checkpoint, to follow the summary that Pi wrote in `compactionId`. */
   carried: Type.Object({ compactionId: text, text }),
@@ -133,9 +173,7 @@ export type EventOf<Type extends EventType> = {
   [Each in Type]: { type: Each; by: Actor } & Static<(typeof PAYLOADS)[Each]>;
 }[Type];
 export type LedgerEvent = EventOf<EventType>;
-export type RuleEvent = EventOf<
-  "hidden" | "unhidden" | "removed" | "summarized" | "folded" | "restored" | "pinned" | "unpinned" | "reset"
->;
+export type RuleEvent = EventOf<keyof typeof RULE_PAYLOADS>;
 
 /** An event, with the place and time of the entry that holds it. */
 export interface Recorded<Event = LedgerEvent> {

@@ -23,6 +23,6 @@ function isOpening(entry: SessionEntry): boolean {
 
 /** A session with no reply and no event yet. Its ledger would have nothing to say, so a start need not load it. */
 export function isBlank({ sessionManager: session }: ExtensionContext): boolean {
-  // The end of the branch nearly always settles it, with no pass over a long session.
+  // The last entry nearly always gives the answer, with no pass over a long session.
   return !walkBack(session, (entry) => !isOpening(entry)).stop && session.getEntries().every(isOpening);
 }

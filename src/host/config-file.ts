@@ -5,6 +5,7 @@ import { getAgentDir } from "../pi.ts";
 import { messageOf } from "../projections/text.ts";
 
 /** Loaded on first use: most users have neither file. */
+// biome-ignore lint/style/noCommonJs: the settings parser is a seam
 const jsonc = (): typeof Jsonc => require("jsonc-parser");
 
 export type JsonObject = Record<string, unknown>;

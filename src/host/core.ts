@@ -1,4 +1,4 @@
-// What a first request needs, and Pi's start does not wait for.
+// The code that a first request needs. Pi's start does not wait for it.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Boundaries } from "./boundaries.ts";
 import { Compactions } from "./compactions.ts";

@@ -4,7 +4,7 @@ import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../projections/text.ts";
 import { tell } from "./tell.ts";
 
-/** Our entries and those of the packages that we replace. It cannot decode them: the decoder may be what failed. */
+/** The entry types of this package and of those it replaces. They are not decoded: the decoder may be what failed. */
 const MAY_HOLD_RULES = /context-ledger|context-manager-state|notes-compaction|codex-context/;
 
 function stopped(ctx: ExtensionContext, what: string, error: unknown): boolean {
@@ -25,7 +25,7 @@ export async function requestOrStop(
   } catch (error) {
     if (!stopped(ctx, "request", error)) return { messages: given };
     ctx.abort();
-    // For a provider that sends the request all the same.
+    // A provider may send the request despite the abort, so it is emptied too.
     const nothing: AgentMessage = { role: "user", content: "(This request was stopped.)", timestamp: Date.now() };
     return { messages: [...given.filter(({ role }) => role === "system"), nothing] };
   }

@@ -1,11 +1,11 @@
-// A fork holds only the path to its last entry, and so may lack the order to forget something that is on that path.
+// Copies `forgotten` events into a fork. A fork keeps one path of its parent, which may hold a text but not its event.
 import { readFileSync } from "node:fs";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { parseSessionEntries } from "../pi.ts";
 import { forgetEventOf } from "../store/forgetting.ts";
 import type { Journal } from "./journal.ts";
 
-/** A session with no file can pass nothing on but through the process, since the fork loads the extension anew. */
+/** A fork loads the extension anew, so a parent with no file hands its events over in a global. */
 const handOver = globalThis as { [key: symbol]: SessionEntry[] | undefined };
 const LAST_FORKED = Symbol.for("pi-context-ledger:forgotten");
 

@@ -55,7 +55,7 @@ export function deferred<Module>(load: () => Module): () => Module {
 
 /**
  * Runs work after a delay, in place of any that is still waiting. It neither keeps Pi alive nor outlives the session.
- * A failure is dropped, since from a timer it would end Pi: give it only work whose failure shows elsewhere too.
+ * Errors are dropped, since one thrown from a timer would end Pi. Give it only work whose failure shows elsewhere.
  */
 export function backgroundTimer(pi: ExtensionAPI): (delayMs: number, work: () => unknown) => void {
   let timer: NodeJS.Timeout | undefined;

@@ -8,7 +8,7 @@ import type { Offers } from "./offers.ts";
 
 const SKILL = "context-management";
 
-/** Whether the last word of the transcript on this tool is that it was taken away. */
+/** Whether the last system message that names this tool removes it. */
 function removedInTranscript({ branch }: Ledger, tool: string): boolean {
   const names = (tools: readonly { name: string }[] | undefined): boolean => !!tools?.some(({ name }) => name === tool);
   const last = branch.messageAt(
@@ -20,14 +20,14 @@ function removedInTranscript({ branch }: Ledger, tool: string): boolean {
 }
 
 /**
- * Switches our tools with the model and the settings. Pi also keeps them off after a prompt without the package, which
- * looks the same in the transcript as the user's choice; so the user's choice is recorded, and the rest is undone.
+ * Turns our tools on and off with the model and the settings. After a prompt without this package, Pi keeps them off
+ * as if the user had chosen that. So the user's real choice is recorded, and any other tool is turned on again.
  */
 export class Loadout {
   readonly #pi: ExtensionAPI;
   readonly #offers: Offers;
   readonly #journal: Journal;
-  /** Off by our doing, and so ours to turn on again. */
+  /** The tools that are off without the user's choice, and that we may turn on again. */
   readonly #withheld = new Set<string>();
 
   constructor(pi: ExtensionAPI, offers: Offers, journal: Journal) {
@@ -36,7 +36,7 @@ export class Loadout {
     this.#journal = journal;
   }
 
-  /** Takes away the tools that the settings deny this model, and gives back those that they now allow. OMP's is async. */
+  /** Turns off the tools that the settings deny this model, and turns on those that they now allow. Async on OMP. */
   apply(ctx: ExtensionContext): void | Promise<void> {
     const offers = this.#offers;
     const active = this.#pi.getActiveTools();
@@ -47,12 +47,13 @@ export class Loadout {
     return this.#switch(returning, leaving);
   }
 
-  /** Pi turns on every tool that is registered as the session starts, as ours are. */
+  /** Pi has just turned all our tools on, as it does any that register at the start. This restores the user's choice. */
   start(ctx: ExtensionContext): void {
     this.#switch([], this.#turnedOffByUser(ctx));
     this.reclaim(ctx);
   }
 
+  /** Turns on again the tools that Pi dropped while this package was absent. */
   reclaim(ctx: ExtensionContext): void {
     for (const tool of this.#inactive(ctx)) {
       if (!this.#turnedOffByUser(ctx).includes(tool) && removedInTranscript(this.#journal.read(ctx), tool))

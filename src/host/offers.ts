@@ -67,7 +67,7 @@ export class Offers {
       taskBoundaryTokens: taskBoundaryReminder,
       notes: this.has(ctx, NOTES),
       newWindows,
-      // Read from their file only by a boundary that has a use for them.
+      // A getter, so that the file of roles is read only when a decision needs it.
       get roles() {
         return newWindows ? preferences.roles(ctx) : [];
       },

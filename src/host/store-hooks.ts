@@ -5,20 +5,20 @@ import { configPath } from "./config-file.ts";
 import { backgroundTimer, lazily } from "./lazily.ts";
 import type { StoreKeeper } from "./store-keeper.ts";
 
-/** A run that ends the process, as `pi -p` does, then never starts a worker only to stop it. */
+/** With this delay, a process that ends after its run, as `pi -p` does, starts no worker only to stop it. */
 const CATCH_UP_DELAY_MS = 500;
 
-/** Keeps the store level with the session, in the background: no hook or tool waits for it. */
+/** Keeps the store up to date with the session, in the background: no hook or tool waits for it. */
 export function connectStore(
   pi: ExtensionAPI,
   keep: (path: string, current: () => ExtensionContext | undefined) => StoreKeeper,
 ): () => Store {
-  // Settled now: a program that embeds Pi may go on to start another in a different agent folder.
+  // The path is fixed now: a program that embeds Pi may go on to start another in a different agent folder.
   const path = configPath("ledger.sqlite");
   let current: ExtensionContext | undefined;
   const later = backgroundTimer(pi);
   const keeper = lazily(() => keep(path, () => current));
-  // A failure here needs no word: the next run tries again, and a search or `/notes` that meets it says so.
+  // A failure here is not reported: the next run tries again, and a search or `/notes` reports its own.
   const catchUpSoon = (_event: unknown, ctx: ExtensionContext): void =>
     later(CATCH_UP_DELAY_MS, () => keeper().catchUp(ctx));
 

@@ -51,7 +51,7 @@ export class StoreKeeper {
     };
   }
 
-  /** Also remembers that there were some, so that a move to a branch with none clears their copy. */
+  /** Gives the notes, and remembers if there are any, so that a move to a branch with none clears their copy. */
   notesOf(ctx: ExtensionContext): Notes {
     const { notes } = this.#journal.read(ctx).state;
     this.#hadNotes ||= notes.size > 0;
@@ -80,7 +80,7 @@ export class StoreKeeper {
   }
 
   async #forget(texts: readonly string[], ctx: ExtensionContext | undefined): Promise<void> {
-    // Work that began before the order still holds the text.
+    // A copy that is under way may still write the text, so it has to end first.
     await Promise.all([this.#lastCopy, this.store.rankedIndex.settled()]);
     await this.#worker.call("forget", texts);
     await this.#copyNotes(ctx);

@@ -30,16 +30,16 @@ export class Predecessors implements Rivals {
     this.#pi = pi;
     this.#finish = finish;
     const translators = lazily(() => saved().savedFormatTranslators((id) => this.#started?.session.getEntry(id)));
-    // Most entries have no room for another package's data, and most sessions have none that does.
+    // Other packages' data is in `customType` or `details`. A session with neither never loads the translators.
     const isPlain = (entry: object): boolean => !("customType" in entry || "details" in entry) && IS_FULL_HOST;
     this.translators = [
       (entry, branch) => (isPlain(entry) ? undefined : translators().flatMap((read) => read(entry, branch) ?? [])),
     ];
-    // Each new, resumed or forked session loads the extension again, and the user has been told by then.
+    // A new, resumed or forked session loads the extension again, and must not repeat the warnings.
     pi.on("session_start", ({ reason }, ctx) => this.#start(ctx, !["new", "resume", "fork"].includes(reason)));
     // A program that embeds Pi without binding its extensions gets no `session_start`.
     pi.on("before_agent_start", (_event, ctx) => this.#start(ctx, true));
-    // `/resume` and `/reload` draw the transcript before the session starts.
+    // `/resume` and `/reload` draw the transcript before the session starts, when our tools are not yet registered.
     pi.registerToolRenderer?.((name, next) => {
       const waiting = this.#started ? undefined : this.#offered.get(name);
       return next() ?? (waiting && finish(waiting));

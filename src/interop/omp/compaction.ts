@@ -23,16 +23,19 @@ const DEFAULT_RESERVE_TOKENS = 16_384;
 export function ompCompactionSettings(model: Model<Api> | undefined): CompactionSettings {
   const { settings } = host as unknown as { settings: { getGroup(name: string): OmpCompactionSettings } };
   const { thresholdTokens, thresholdPercent, reserveTokens, keepRecentTokens } = settings.getGroup("compaction");
-  const window = model?.contextWindow;
-  if (!window) return { keepRecentTokens };
-  const share = Math.floor(window * MIN_RESERVE_SHARE);
+  const capacity = model?.contextWindow;
+  if (!capacity) return { keepRecentTokens };
+  const share = Math.floor(capacity * MIN_RESERVE_SHARE);
   const reserve = Math.max(share, reserveTokens ?? DEFAULT_RESERVE_TOKENS);
-  const byReserve = window - (reserve < window - share ? reserve : share);
-  const byPercent = thresholdPercent > 0 ? Math.floor((window * thresholdPercent) / 100) : byReserve;
-  return { reserveTokens: Math.max(1, window - (thresholdTokens > 0 ? thresholdTokens : byPercent)), keepRecentTokens };
+  const byReserve = capacity - (reserve < capacity - share ? reserve : share);
+  const byPercent = thresholdPercent > 0 ? Math.floor((capacity * thresholdPercent) / 100) : byReserve;
+  return {
+    reserveTokens: Math.max(1, capacity - (thresholdTokens > 0 ? thresholdTokens : byPercent)),
+    keepRecentTokens,
+  };
 }
 
-/** OMP sets no cache breakpoint after a message that an extension put in, so there a fold's log costs more than it saves. */
+/** For Anthropic, OMP caches nothing after a message that an extension put in, so a fold costs more than it saves. */
 export function foldsBreakCache(ctx: ExtensionContext): boolean {
   return ctx.model?.api === "anthropic-messages";
 }
@@ -54,7 +57,7 @@ export function watchOmpCompaction(pi: ExtensionAPI, journal: Journal, boundarie
       const fold = reason === "threshold" && !foldsBreakCache(ctx) && !preparation.previousPreserveData;
       const outcome = await boundaries.cross(ctx, { type: "host_full" }, { fold, cut: "natively" });
       filterCompaction(journal.read(ctx), event);
-      // The last summary is hidden, so its other forms must not be read either.
+      // If the last summary is hidden, OMP must not read its images or the provider's copy of it either.
       if (preparation.previousSummary === undefined) preparation.previousPreserveData = undefined;
       return verdictOf(outcome, event);
     }),

@@ -7,7 +7,7 @@ export function forOmp(tool: ToolDefinition): ToolDefinition {
     loadMode: "essential",
     // OMP has no `prepareArguments`, and our tools check their arguments themselves.
     lenientArgValidation: true,
-    // They touch only the session, so they need no leave to write files or run commands.
+    // Our tools touch only the session, so they need no approval to write files or run commands.
     approval: "read",
     ...(tool.executionMode === "sequential" && { concurrency: "exclusive" }),
   };

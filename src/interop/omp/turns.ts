@@ -8,7 +8,7 @@ import { lastReply } from "../../projections/session/usage.ts";
 import { sum, tokensOfText } from "../../projections/text.ts";
 import { foldsBreakCache } from "./compaction.ts";
 
-/** Joins the next request without interrupting the tools. */
+/** A message sent this way joins the next request, and does not interrupt the tools. */
 const ASIDE = { deliverAs: "aside" } as unknown as Parameters<ExtensionAPI["sendMessage"]>[1];
 /** The tool with which a subagent ends its run. */
 const FINAL_TOOL = "yield";
@@ -19,7 +19,10 @@ function momentOf(ctx: ExtensionContext, arrivingTokens: number): Moment {
   return { fold: !logsBreakCache, say: true, logsBreakCache, arrivingTokens };
 }
 
-/** OMP saves a reply in the background, and a quick tool can finish first. A nested call is in no reply at all. */
+/**
+ * Waits briefly for the exchange of a call: OMP saves a reply in the background, and a quick tool can finish first.
+ * Undefined for a nested call, which is in no reply.
+ */
 async function savedExchange(journal: Journal, ctx: ExtensionContext, callId: string): Promise<Unit | undefined> {
   for (let waits = 0; waits < MAX_WAITS; waits++) {
     const unit = lastReply(journal.read(ctx))?.unit;
@@ -30,8 +33,8 @@ async function savedExchange(journal: Journal, ctx: ExtensionContext, callId: st
 }
 
 /**
- * Folds and notices between requests. OMP does not wait for `turn_end`, and a message that comes late costs a model
- * call, so they go with the last tool result of a batch.
+ * Raises `prompt` and `turn_end` on OMP. OMP does not wait for its own `turn_end` hook, and a message that comes late
+ * costs a model call, so the last tool result of a batch stands for the end of the turn.
  */
 export function watchOmpTurns(pi: ExtensionAPI, journal: Journal, boundaries: Boundaries): void {
   /** Tokens by call id, for results that OMP may not have saved yet. */

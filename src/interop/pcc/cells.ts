@@ -65,7 +65,7 @@ export class Cells {
     });
   }
 
-  /** The tool as cells call it. A script can catch a failed write, so its cell's result would not show one. */
+  /** Wraps a tool to see each failed write. A script can catch the failure, and its cell's result then shows none. */
   watched(tool: ToolDefinition): ToolDefinition {
     return {
       ...tool,
@@ -103,7 +103,7 @@ export class Cells {
     };
   }
 
-  /** A nested call need not name its cell. Then it is put down to those that are in the foreground, if any are. */
+  /** The cell that a call's id names. Failing that, all running cells, or else all those in the background. */
   #callers(callId: string): Cell[] {
     const named = [...this.#running.values(), ...this.#yielded.values()].find(({ id }) => callId.startsWith(`${id}/`));
     return named ? [named] : [...(this.#running.size > 0 ? this.#running : this.#yielded).values()];
@@ -130,7 +130,7 @@ export class Cells {
     const pending = details.codeMode === true && details.status === "yielded";
     if (pending) this.#yielded.set(details.cellId, cell);
     else this.#yielded.delete(details.cellId);
-    // In place, because a copy would lose the private marks that PCC puts on its details.
+    // The details are changed in place, because a copy would lose the private marks that PCC puts on its details.
     if (cell.calledUs && !cell.namesOtherTools) Reflect.set(details, NO_WORK, true);
 
     const broke = isError || !!details.scriptError || (!pending && details.status !== "result");

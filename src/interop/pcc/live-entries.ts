@@ -16,7 +16,7 @@ function entryOf(id: string, message: AgentMessage): SessionEntry {
   return { type: "custom_message", id, parentId: null, timestamp, customType: LEDGER_TYPE, content, display: false };
 }
 
-/** Any cut becomes a compaction, whether or not Pi knows of it. With its text out, it still holds the system prompt. */
+/** Gives the cut as a compaction entry, even if Pi has none. A hidden cut has no text, but keeps the system prompt. */
 function headOf(
   { branch, view }: Ledger,
   head: Item,
@@ -37,7 +37,7 @@ function headOf(
   };
 }
 
-/** Closes the gaps, so that Pi's own helpers can walk the result as a branch. */
+/** Makes each entry the child of the one before, so that Pi's own helpers can walk the result as a branch. */
 function relinked(entries: readonly SessionEntry[]): SessionEntry[] {
   return entries.map((entry, index) => {
     const parentId = entries[index - 1]?.id ?? null;

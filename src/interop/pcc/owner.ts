@@ -10,7 +10,7 @@ import { liveEntries } from "./live-entries.ts";
 
 const projected = new WeakMap<readonly SessionEntry[], Ledger>();
 
-/** Entries that end where the live branch does are that branch, or the part of it that `projectBranch` gave. */
+/** The live ledger if the entries end at its leaf, or `projectBranch` made them from it. Otherwise a new one. */
 function ledgerOf(peer: Peer, entries: readonly SessionEntry[], ctx?: ExtensionContext): Ledger {
   const live = ctx && peer.journal.read(ctx);
   const last = entries.at(-1)?.id;
