@@ -88,7 +88,7 @@ function watchBoundaries(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): 
   pi.on("session_compact", (_event, ctx) => core().compactions.compacted(ctx));
 }
 
-/** Adjusts what the messages cannot: a request's payload and headers, and Pi's warming of a cache that is out of date. */
+/** Adjusts what the messages cannot: a request's payload and headers, and Pi's warming of an outdated cache. */
 function watchProvider(pi: ExtensionAPI, journal: Journal, core: Lazy<Core>): void {
   pi.on("before_provider_request", ({ payload }, ctx) =>
     core.ifMade() ? coreModule().managePayload(journal.read(ctx), payload, ctx) : undefined,
@@ -124,7 +124,7 @@ export default function contextLedger(pi: ExtensionAPI): void {
   // OMP and old Pi lack most of the hooks above, and raise what triggers they can from hooks of their own.
   const limited = IS_FULL_HOST ? undefined : interopModule().limitedHost(pi);
   const preferences = new Preferences();
-  // The packages that this one replaces: it reads their saved data, and leaves them their tools while they are installed.
+  // The packages that this one replaces: we read their saved data, and leave them their tools while installed.
   const predecessors = new Predecessors(pi, (tool) => withRenderers(limited?.adapt(tool) ?? tool));
   // Appends our events to the session, and reads the branch back as a ledger.
   const journal: Journal = onDemand(() => new (coreModule().Journal)(pi, predecessors.translators));

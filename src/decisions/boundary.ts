@@ -22,8 +22,8 @@ import {
 import { fold, makeRoom, managesRoom, needsSeal, sealHeld, sealInsteadOfSummary, summaryWouldHelp } from "./room.ts";
 
 /**
- * Gives what the host is to do at a trigger, in order. The host performs each effect before it asks for the next, so each
- * step reads a ledger that holds the events of the steps before it. Most steps, most of the time, give nothing.
+ * Gives what the host is to do at a trigger, in order. The host performs each effect before it asks for the next, so
+ * each step reads a ledger that holds the events of the steps before it. Most steps, most of the time, give nothing.
  */
 export function* decideBoundary(ledger: Ledger, facts: BoundaryFacts, policy: Policy, trigger: Trigger): Effects {
   switch (trigger.type) {
@@ -115,8 +115,8 @@ function* atThreshold(
 
 /**
  * Predicts whether `afterTurn` will give a cut or a message, before the turn's last message (`facts.arrivingTokens`) is
- * saved. The host hooks `turn_end` only then, because that hook is slow in a long session. It cannot see the usage that a
- * final reply is about to report, so a cut that only this usage calls for comes a turn later.
+ * saved. The host hooks `turn_end` only then, because that hook is slow in a long session. It cannot see the usage that
+ * a final reply is about to report, so a cut that only this usage calls for comes a turn later.
  */
 export function mayCutOrSay(ledger: Ledger, facts: BoundaryFacts, policy: Policy): boolean {
   const { tokens, ratio } = measure(ledger);

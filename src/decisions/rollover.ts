@@ -153,7 +153,7 @@ export function* compactOnCommand(ledger: Ledger, facts: BoundaryFacts, instruct
   if (checkpoint === "stopped" || failure) yield { type: "cancel_compaction" };
 }
 
-/** Opens a window after a pause. A failure is thrown to the host, which holds a prompt and decides what to do with it. */
+/** Opens a window after a pause. A failure is thrown to the host, which has a prompt waiting for the result. */
 export function* rollOverWhileIdle(ledger: Ledger, facts: BoundaryFacts, { normalCompaction }: Policy): Effects {
   const compacted = (yield { type: "compact", text: normalCompaction ? "summary" : "brief" })?.compacted;
   if (normalCompaction) {

@@ -120,7 +120,7 @@ export const PAYLOADS = {
   checkpoint_withdrawn: Type.Object({}),
   /** The model was told which roles `new_context` takes. */
   roles_listed: Type.Object({}),
-  /** `/ledger` printed message numbers in a process that then ended. A later command checks its numbers against this. */
+  /** `/ledger` printed message numbers in a process that then ended. A later command can tell if they still hold. */
   listed: Type.Object({}),
   /** These tools of ours are the ones that the user now has turned off. */
   tools_switched: Type.Object({ off: Type.Array(text) }),
@@ -161,7 +161,7 @@ export const PAYLOADS = {
   rollover_failed: Type.Object({}),
   /** The first window gets its id. Only another package's entries are read as this. */
   window_named: Type.Object({ windowId: text }),
-  /** A record replaced the older messages, within the same window. `text` is that record, when the event cuts by itself. */
+  /** A record replaced older messages, in the same window. `text` is that record, when the event cuts by itself. */
   sealed: Type.Object({ text: optionalText, keptFrom: optionalText }),
   /** The user's words and the checkpoint, to follow the summary that Pi wrote in `compactionId`. */
   carried: Type.Object({ compactionId: text, text }),

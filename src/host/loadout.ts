@@ -47,7 +47,7 @@ export class Loadout {
     return this.#switch(returning, leaving);
   }
 
-  /** Pi has just turned all our tools on, as it does any that register at the start. This restores the user's choice. */
+  /** Pi turns on every tool that registers at the start, as ours do. This restores the user's choice. */
   start(ctx: ExtensionContext): void {
     this.#switch([], this.#turnedOffByUser(ctx));
     this.reclaim(ctx);

@@ -16,7 +16,7 @@ import type { Peer } from "./sharing/peer.ts";
 function standIn(make: () => object): object {
   const target = {};
   const fill = lazily(() => Object.assign(target, make()));
-  // Any operation on a proxy first looks up its trap. This lookup fills the target and finds none, so the target is used.
+  // Any operation on a proxy first looks up its trap. That fills the target and finds none, so the target is used.
   return new Proxy(target, new Proxy({}, { get: () => void fill() }));
 }
 
@@ -77,7 +77,7 @@ export class PeerLinks implements Peers, Sources {
     return prepareRollover(this.#pi, ctx);
   }
 
-  /** Links to other agents are saved in other packages' entries. Most sessions have none, and need not load the code that reads them. */
+  /** Links to agents are other packages' entries. Most sessions have none, and need not load their reader. */
   #mayExist({ sessionManager: session }: ExtensionContext): boolean {
     if (this.#peer.ifMade()) return true;
     const known = this.#unlinkedAt;
@@ -97,7 +97,7 @@ export class PeerLinks implements Peers, Sources {
     events.on(SHARING_REQUEST_CHANNEL, offer);
     offer();
     this.#pi.on("session_start", () => {
-      // Only now can we see that pi-notes-compaction is installed. Ask it to offer again, so that its offer replaces ours.
+      // Only now can we see that pi-notes-compaction is installed. Have it offer again, so that its offer wins.
       if (this.#rivals.holdWindows()) events.emit(SHARING_REQUEST_CHANNEL, { protocol: 1 });
     });
   }

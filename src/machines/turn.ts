@@ -64,7 +64,7 @@ export const turnMachine = setup({
         hooked: { on: { turn_ended: { target: "unhooked", actions: "unhookTurnEnd" } } },
       },
     },
-    /** An error ends Pi's loop whatever `turn_end` answers, so a retry takes the run up again just before it settles. */
+    /** An error ends Pi's loop whatever `turn_end` answers, so a retry resumes the run just before it settles. */
     retry: {
       initial: "none",
       states: {
