@@ -10,7 +10,7 @@ import { piWouldCompact } from "./room.ts";
 function* announce(announcement: Announcement | undefined): Effects {
   if (!announcement) return;
   const { event, text } = announcement;
-  yield text === undefined ? { type: "record", event } : { type: "say", event, text };
+  yield text === undefined ? { type: "append", event } : { type: "say", event, text };
 }
 
 function* announcements(

@@ -5,7 +5,7 @@ import { askGate } from "../projections/session/machines.ts";
 import { lastReply, measure } from "../projections/session/usage.ts";
 import { announcementsAfterTurn, announcementsAtPrompt } from "./announcements.ts";
 import { firstUnseen, hasRecentNote, planAnchor, planCarried, planLapse } from "./cuts.ts";
-import { type Effects, record, type Trigger } from "./effects.ts";
+import { append, type Effects, type Trigger } from "./effects.ts";
 import type { BoundaryFacts, Policy } from "./facts.ts";
 import { pressureLine } from "./limits.ts";
 import { recover } from "./recovery.ts";
@@ -29,14 +29,14 @@ export function* decideBoundary(ledger: Ledger, facts: BoundaryFacts, policy: Po
   switch (trigger.type) {
     case "prompt":
       // Withdraw the order to checkpoint of a `/compact` that has ended.
-      yield* record(staleCheckpointOrder(ledger));
+      yield* append(staleCheckpointOrder(ledger));
       // Replace old tool work with a log, if that pays or the context is nearly full.
       yield* fold(ledger, facts, policy);
       // Tell the model how full the context is, and which roles it has.
       return yield* announcementsAtPrompt(ledger, facts, policy);
     case "request":
       // Stop quoting, in a seal or a brief, what other extensions added to an earlier prompt.
-      if (facts.can.cut !== "never") yield* record(planLapse(ledger));
+      if (facts.can.cut !== "never") yield* append(planLapse(ledger));
       // Fold, seal and at last trim, until the request leaves the model room to answer.
       return yield* makeRoom(ledger, facts, policy);
     case "turn_end":
@@ -54,7 +54,7 @@ export function* decideBoundary(ledger: Ledger, facts: BoundaryFacts, policy: Po
       return;
     case "compacted":
       // Repeat the user's own words and the checkpoint after Pi's summary, which may have lost them.
-      if (policy.notes) yield* record(planCarried(ledger, facts.limits, trigger.ratio));
+      if (policy.notes) yield* append(planCarried(ledger, facts.limits, trigger.ratio));
       return;
     case "idle":
       return yield* rollOverWhileIdle(ledger, facts, policy);

@@ -31,7 +31,7 @@ export type Trigger =
 
 /** What a host does, in the order given. */
 export type Effect =
-  | { type: "record"; event: LedgerEvent }
+  | { type: "append"; event: LedgerEvent }
   /** Add a message for the model, which carries the event. */
   | { type: "say"; event: LedgerEvent; text: string }
   /** Add such a message, and start a run on it. */
@@ -57,9 +57,9 @@ export type Reply = { limits?: Limits; compacted?: boolean } | undefined;
 /** Each step reads the ledger that the effects before it have advanced. */
 export type Effects<Result = void> = Generator<Effect, Result, Reply>;
 
-/** Records the event, if there is one, and gives whether there was. */
-export function* record(event: LedgerEvent | undefined): Effects<boolean> {
-  if (event) yield { type: "record", event };
+/** Appends the event to the session, if there is one, and gives whether there was. */
+export function* append(event: LedgerEvent | undefined): Effects<boolean> {
+  if (event) yield { type: "append", event };
   return event !== undefined;
 }
 
@@ -69,7 +69,7 @@ export function cutting(cut: PlannedCut<EventOf<"rolled_over" | "sealed">>, can:
   const { event, text, firstKeptId } = cut;
   const keptFrom = firstKeptId ?? undefined;
   return {
-    type: "record",
+    type: "append",
     event: event.type === "sealed" ? { ...event, text, keptFrom } : { ...event, brief: text, keptFrom },
   };
 }

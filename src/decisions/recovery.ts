@@ -2,7 +2,7 @@
 import type { EventOf } from "../events/schema.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { measure } from "../projections/session/usage.ts";
-import { type Effects, record, type Trigger } from "./effects.ts";
+import { append, type Effects, type Trigger } from "./effects.ts";
 import type { BoundaryFacts, Policy } from "./facts.ts";
 import { makeRoom, managesRoom, piWouldCompact, summaryWouldHelp } from "./room.ts";
 import { planImageTrim, planPictureTrim, requestLoad } from "./trim.ts";
@@ -40,12 +40,12 @@ function* shedImages(ledger: Ledger, facts: BoundaryFacts, refused: Refused): Ef
   const load = requestLoad(ledger);
   if (load.images === 0 || cause === "thinking") return false;
   if (cause === "bytes" || cause === "images") {
-    yield* record({ ...refused, limit: Math.floor(load[cause] * SHARE_OF_REFUSED) });
-    return yield* record(planImageTrim(ledger, facts, 0));
+    yield* append({ ...refused, limit: Math.floor(load[cause] * SHARE_OF_REFUSED) });
+    return yield* append(planImageTrim(ledger, facts, 0));
   }
   // Turns that still do not alternate hold a tool's image, which pi-ai sends as a user turn of its own.
-  yield* record({ ...refused, cause: "picture" });
-  return yield* record(planPictureTrim(ledger));
+  yield* append({ ...refused, cause: "picture" });
+  return yield* append(planPictureTrim(ledger));
 }
 
 export function* recover(
@@ -62,7 +62,7 @@ export function* recover(
     cause,
   };
   if ((cause === "thinking" || cause === "alternation") && !alreadyTried(ledger, cause)) {
-    yield* record(refused);
+    yield* append(refused);
     return void (yield { type: "retry" });
   }
   if (!managesRoom(facts, policy)) return;

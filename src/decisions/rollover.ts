@@ -10,7 +10,7 @@ import { callResults } from "../projections/session/transcript.ts";
 import { lastReply, measure } from "../projections/session/usage.ts";
 import { messageOf } from "../projections/text.ts";
 import { hasRecentNote, planRollover, recentTail, rolloverEvent } from "./cuts.ts";
-import { cutting, type Effects, record, type Trigger } from "./effects.ts";
+import { append, cutting, type Effects, type Trigger } from "./effects.ts";
 import { type BoundaryFacts, isRefusal, type Policy } from "./facts.ts";
 import { decideNoteWrite } from "./note-write.ts";
 import { checkpointRequest, roleList } from "./notices.ts";
@@ -125,7 +125,7 @@ function* runForCheckpoint(ledger: Ledger, instructions: string | undefined): Ef
   const wroteProse = text.trim().length >= MIN_PROSE_CHARS && !isRefusal(write);
   switch (askGate(ledger, { type: "checkpoint_run_ended", wroteProse })) {
     case "saveProse":
-      if (!isRefusal(write)) yield* record(write);
+      if (!isRefusal(write)) yield* append(write);
       return "saved";
     case "rollOverAndWait":
       return "saved";
@@ -149,7 +149,7 @@ function* obtainCheckpoint(ledger: Ledger, instructions: string | undefined): Ef
 export function* compactOnCommand(ledger: Ledger, facts: BoundaryFacts, instructions: string | undefined): Effects {
   const checkpoint = yield* obtainCheckpoint(ledger, instructions);
   const failure = checkpoint === "saved" && (yield* rollOver(ledger, facts, { by: "user", reason: "compact" }));
-  if (checkpoint !== "saved" || failure) yield* record(staleCheckpointOrder(ledger));
+  if (checkpoint !== "saved" || failure) yield* append(staleCheckpointOrder(ledger));
   if (checkpoint === "stopped" || failure) yield { type: "cancel_compaction" };
 }
 
@@ -158,7 +158,7 @@ export function* rollOverWhileIdle(ledger: Ledger, facts: BoundaryFacts, { norma
   const compacted = (yield { type: "compact", text: normalCompaction ? "summary" : "brief" })?.compacted;
   if (normalCompaction) {
     // Pi's summary has made the cut, so the event only gives the new window its id.
-    if (compacted) yield* record(rolloverEvent(ledger, { ...AFTER_PAUSE, windowId: facts.newWindowId }));
+    if (compacted) yield* append(rolloverEvent(ledger, { ...AFTER_PAUSE, windowId: facts.newWindowId }));
   } else if (!compacted) {
     // The history is too short for Pi to compact, so the event makes the cut by itself.
     yield* openWindow(ledger, facts, AFTER_PAUSE);
@@ -175,7 +175,7 @@ export function rollOverBySummary(
     yield { type: "compact", text: "summary" };
     if (cause.role !== undefined) yield { type: "prepare_window", role: cause.role };
     const event = rolloverEvent(ledger, { ...cause, windowId: facts.newWindowId });
-    yield resume ? { type: "start_run", event, text: AFTER_SUMMARY } : { type: "record", event };
+    yield resume ? { type: "start_run", event, text: AFTER_SUMMARY } : { type: "append", event };
   }
   return reportingFailure(steps());
 }

@@ -5,7 +5,7 @@ import { measure } from "../projections/session/usage.ts";
 import { managedTokens } from "../projections/session/view.ts";
 import { sum } from "../projections/text.ts";
 import { decideAutoFold } from "./auto-fold.ts";
-import { cutting, type Effects, record } from "./effects.ts";
+import { append, cutting, type Effects } from "./effects.ts";
 import type { BoundaryFacts, Facts, Limits, Policy } from "./facts.ts";
 import { canSeal, planSeal } from "./seal.ts";
 import { planImageTrim, planTextTrim, shortensUser } from "./trim.ts";
@@ -24,7 +24,7 @@ export function managesRoom({ can, historyAvailable }: BoundaryFacts, policy: Po
 
 /** Gives whether it folded. `sealing` says that a seal is about to break the cache in any case. */
 export function fold(ledger: Ledger, facts: BoundaryFacts, policy: Policy, sealing = false): Effects<boolean> {
-  return record(managesRoom(facts, policy) ? decideAutoFold(ledger, facts, sealing) : undefined);
+  return append(managesRoom(facts, policy) ? decideAutoFold(ledger, facts, sealing) : undefined);
 }
 
 /** Pi could not summarise what it holds if this package were removed. */
@@ -77,7 +77,7 @@ export function summaryWouldHelp(ledger: Ledger, { keepRecent, ceiling }: Limits
 /** Brings the next request within the model's limits and, after a refusal, down to `afterRefusal` tokens. */
 export function* makeRoom(ledger: Ledger, facts: BoundaryFacts, policy: Policy, afterRefusal?: number): Effects {
   if (!managesRoom(facts, policy) || facts.can.cut === "never") return;
-  yield* record(planImageTrim(ledger, facts));
+  yield* append(planImageTrim(ledger, facts));
   const { tokens, ratio } = measure(ledger);
   const fixed = ledger.view.transcript.systemTokens * ratio;
   const ceiling = Math.min(facts.limits.ceiling, afterRefusal ?? Infinity);
@@ -96,5 +96,5 @@ export function* makeRoom(ledger: Ledger, facts: BoundaryFacts, policy: Policy, 
   const trim = planTextTrim(ledger, excess(), spare);
   // Trimming has no undo, and a router may give a prompt that this model would refuse to a larger one.
   const awaitsRouter = facts.routed && !afterRefusal && managedTokens(ledger.view) * ratio > facts.limits.capacity;
-  if (!(awaitsRouter && trim && shortensUser(ledger, trim))) yield* record(trim);
+  if (!(awaitsRouter && trim && shortensUser(ledger, trim))) yield* append(trim);
 }

@@ -73,7 +73,7 @@ export class Boundaries {
   async #perform(ctx: ExtensionContext, effect: Effect, moment: Moment, outcome: Outcome): Promise<Reply> {
     const { journal, factsOf, prepareWindow } = this.#needs;
     switch (effect.type) {
-      case "record":
+      case "append":
         journal.append(ctx, effect.event);
         break;
       case "say":

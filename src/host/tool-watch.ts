@@ -88,14 +88,14 @@ export class ToolWatch {
     if (!isError && call.name === "read") this.#noteRedaction(call, uses[0], ctx);
     this.#filesMayHaveChanged ||= pathOf(call) === undefined;
     const looks = this.#filesMayHaveChanged && this.#running.size === 0;
-    this.#record(ctx, { name: call.name, uses }, asked ? [id] : [], looks ? this.#takeChanged() : []);
+    this.#append(ctx, { name: call.name, uses }, asked ? [id] : [], looks ? this.#takeChanged() : []);
   }
 
   /** The user may have changed a file, or the `keep` setting, between two runs. */
   prompted(ctx: ExtensionContext): void {
     this.#running.clear();
     const resumed = this.#resumed ? [] : this.#resume(ctx);
-    this.#record(ctx, undefined, [], [...resumed, ...this.#takeChanged()]);
+    this.#append(ctx, undefined, [], [...resumed, ...this.#takeChanged()]);
   }
 
   /** Nothing watched the files of a session that was closed, so the text that its logs show is checked against them. */
@@ -165,7 +165,7 @@ export class ToolWatch {
     return isNews ? { cwd: ctx.cwd, readOnly, keep } : undefined;
   }
 
-  #record(ctx: ExtensionContext, call: Ended | undefined, dialogs: string[], files: string[]): void {
+  #append(ctx: ExtensionContext, call: Ended | undefined, dialogs: string[], files: string[]): void {
     const surroundings = this.#surroundings(ctx, call);
     const changed = files.map((file) => resolvePath(file, ctx.cwd));
     const hasFacts = dialogs.length + changed.length > 0;

@@ -11,6 +11,6 @@ export { introduceChild } from "./sharing/peer.ts";
 export { sharingService } from "./sharing/service.ts";
 export { answerHistory, answerNotes } from "./sharing/sources.ts";
 
-export function newPeer(needs: Omit<Peer, "links" | "pcc" | "router">): Peer {
-  return { ...needs, links: new LiveLinks(), pcc: new Pcc(), router: undefined };
+export function newPeer(needs: Omit<Peer, "links" | "pcc">): Peer {
+  return { ...needs, links: new LiveLinks(), pcc: new Pcc() };
 }

@@ -5,7 +5,8 @@ import type { Peer } from "./sharing/peer.ts";
 
 /** What `/notes` says of other agents and of PCC. */
 export function peerReport(peer: Peer, ctx: ExtensionContext): string[] {
-  const { pcc, router } = peer;
+  const { pcc } = peer;
+  const { router } = peer.links;
   const { identity, count: linked } = peer.links.read(ctx);
   const obstacle = remoteObstacle(peer, ctx);
   const codeMode = pcc.codeMode ? "notes and history are offered" : `unavailable (${pcc.problem ?? "update PCC"})`;

@@ -109,6 +109,14 @@ function readNumber(text: string): number | string {
   return Number(`${match[1]?.replace(/[,_]/g, "")}e${exponent}`);
 }
 
+function readList(key: SettingKey, text: string, isNumbers: boolean): unknown[] {
+  // Paths often hold a space, and a model's id may where the list has commas or quotes.
+  const splitsAtSpaces = isNumbers || (key !== "keep" && !/[,"]/.test(text));
+  const parts = text.replace(/^\[(.*)\]$/s, "$1").split(splitsAtSpaces ? /[\s,"]/ : /[,"]/);
+  const present = parts.map((part) => part.trim()).filter(Boolean);
+  return isNumbers ? present.map((part) => readNumber(part.replace(/%$/, ""))) : present;
+}
+
 /** The inverse of `showValue`, which also takes the value as the file spells it. */
 function readValue(key: SettingKey, typed: string): unknown {
   const { schema, fallback } = SETTINGS[key] as { schema: TSchema; fallback: unknown };
@@ -119,12 +127,7 @@ function readValue(key: SettingKey, typed: string): unknown {
     return IDLE_MINUTES.find((minutes) => showMinutes(minutes) === word) ?? text;
   if (typeof fallback === "number") return word === "off" || word === "" ? 0 : readNumber(text);
   if (typeof fallback === "boolean") return /^(on|true|off|false)$/.test(word) ? /^(on|true)$/.test(word) : text;
-  const isNumbers = schema.items.type === "number";
-  // Paths often hold a space, and a model's id may where the list has commas or quotes.
-  const splitsAtSpaces = isNumbers || (key !== "keep" && !/[,"]/.test(text));
-  const parts = word === "none" ? [] : text.replace(/^\[(.*)\]$/s, "$1").split(splitsAtSpaces ? /[\s,"]/ : /[,"]/);
-  const present = parts.map((part) => part.trim()).filter(Boolean);
-  return isNumbers ? present.map((part) => readNumber(part.replace(/%$/, ""))) : present;
+  return word === "none" ? [] : readList(key, text, schema.items.type === "number");
 }
 
 /** Saves and applies a value as the user typed it. Throws, changing nothing, on a bad value or file. */

@@ -8,8 +8,8 @@ import { candidatesOf, wholeText } from "../../bench/recall/prompts.ts";
 import { readAnswers, readGrades, readQuestions } from "../../bench/recall/replies.ts";
 import { report } from "../../bench/recall/report.ts";
 import { save, standingOf } from "../../bench/recall/steps.ts";
+import { QUESTIONS, replyTo } from "../support/examinee.ts";
 import { event, exchange, reply, saved, scratch, transcript, user } from "../support/replay.ts";
-import { QUESTIONS, replyTo } from "./examinee.ts";
 
 const OPTIONS = { window: 200_000, firstOnly: false };
 const times = (length, make) => Array.from({ length }, (_, index) => make(index + 1));
@@ -207,7 +207,7 @@ describe("the command", () => {
     const [sessions, out, extensions] = ["sessions", "out", "agent/extensions"].map((name) => join(home, name));
     for (const folder of [sessions, extensions]) mkdirSync(folder, { recursive: true });
     for (const name of ["one", "two"]) writeFileSync(join(sessions, `${name}.jsonl`), transcript(...SESSION));
-    const examinee = JSON.stringify(join(import.meta.dirname, "examinee.ts"));
+    const examinee = JSON.stringify(join(import.meta.dirname, "../support/examinee.ts"));
     writeFileSync(join(extensions, "model.ts"), `export { register as default } from ${examinee};`);
     const run = (args, more = {}) =>
       spawnSync(

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { finish, startOn } from "../providers/runs.ts";
 import { call, emit, filler, manage, newContext, save, startPi } from "../support/harness.ts";
+import { finish, startOn } from "../support/provider-runs.ts";
 import { cli } from "../support/replay.ts";
 import { MODELS } from "../support/servers/models.ts";
 import { databaseOf } from "../support/store/sessions.ts";

@@ -5,7 +5,8 @@ import { Ledger } from "../../projections/session/ledger.ts";
 import type { SharedQuery } from "../context-sharing.mjs";
 import { exportNotes } from "../sharing/attachments.ts";
 import type { Peer } from "../sharing/peer.ts";
-import { canBind, executeHere } from "../sharing/service.ts";
+import { executeHere } from "../sharing/serve.ts";
+import { canBind } from "../sharing/service.ts";
 import { liveEntries } from "./live-entries.ts";
 
 const projected = new WeakMap<readonly SessionEntry[], Ledger>();

@@ -1,7 +1,8 @@
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Static } from "@sinclair/typebox";
 import { oneOf, Type, Value } from "../../events/typebox.ts";
-import type { AgentIdentity } from "../context-sharing.mjs";
+import { walkBack } from "../../host/blank.ts";
+import type { AgentIdentity, ContextRouter } from "../context-sharing.mjs";
 import { AgentName, IDENTITY_ENTRY, Identity, isIdentity, isRoot, rootIdentity } from "./identity.ts";
 
 /** Says that a session has cached remote replies. A fork inherits it, and with it the use of that cache. */
@@ -144,6 +145,21 @@ export class Links {
 export class LiveLinks {
   #links: Links | undefined;
   #leafId: string | null = null;
+  #router: ContextRouter | undefined;
+
+  /** Carries requests to linked agents that are running. */
+  get router(): ContextRouter | undefined {
+    return this.#router;
+  }
+
+  /** Gives the function that takes the router away again. */
+  registerRouter(router: ContextRouter): () => void {
+    if (this.#router) throw new Error("A context router is already registered, and there can be only one.");
+    this.#router = router;
+    return () => {
+      if (this.#router === router) this.#router = undefined;
+    };
+  }
 
   /** After a move in the tree, the entries that were added before it may lie on no path from the leaf. */
   forget(): void {
@@ -154,12 +170,9 @@ export class LiveLinks {
     const known = this.#leafId;
     this.#leafId = session.getLeafId();
     if (this.#links?.identity.threadId === session.getSessionId()) {
-      const added: SessionEntry[] = [];
-      let entry = session.getLeafEntry();
-      for (; entry && entry.id !== known; entry = entry.parentId ? session.getEntry(entry.parentId) : undefined)
-        added.push(entry);
-      if ((entry?.id ?? null) === known) {
-        for (const each of added.reverse()) this.#links.add(each);
+      const { stop, passed } = walkBack(session, ({ id }) => id === known);
+      if ((stop?.id ?? null) === known) {
+        for (const each of passed.reverse()) this.#links.add(each);
         return this.#links;
       }
     }

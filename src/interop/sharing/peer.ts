@@ -4,7 +4,6 @@ import type { Offers } from "../../host/offers.ts";
 import type { Preferences } from "../../host/preferences.ts";
 import type { Store } from "../../store/store.ts";
 import type { Call } from "../../tools/answers.ts";
-import type { ContextRouter } from "../context-sharing.mjs";
 import type { Pcc } from "../pcc/module.ts";
 import { introduction, isRoot } from "./identity.ts";
 import type { LiveLinks } from "./links.ts";
@@ -18,14 +17,13 @@ export interface Peer {
   store(): Store;
   links: LiveLinks;
   pcc: Pcc;
-  router: ContextRouter | undefined;
 }
 
 /** What it takes to look up, cache and deliver an agent's remote notes. */
 export type Remote = Pick<Peer, "pi" | "pcc" | "links" | "store">;
 
 /** What it takes to answer a request, here or through another agent. */
-export type Relay = Remote & Readonly<Pick<Peer, "journal" | "router">>;
+export type Relay = Remote & Readonly<Pick<Peer, "journal">>;
 
 /** What it takes to know who this session is, and whether it may share. */
 export type Self = Pick<Peer, "pi" | "offers" | "links" | "preferences">;

@@ -29,12 +29,12 @@ const ROUTER_DEADLINE_MS = 40_000;
 /** Gives the router's answer, or why there is none. Throws what the other agent refused. */
 async function askLive(peer: Relay, caller: Caller, name: string, query: SharedQuery): Promise<Answer | string> {
   const { ctx, signal } = caller;
-  if (!peer.router) return "no live router is registered";
+  if (!peer.links.router) return "no live router is registered";
   const { sessionId } = peer.links.read(ctx).identity;
   const deadline = AbortSignal.timeout(ROUTER_DEADLINE_MS);
   const limit = signal ? AbortSignal.any([signal, deadline]) : deadline;
   try {
-    const result = await awaited(peer.router(ctx, { sessionId, agentName: name, ...query }, limit), limit);
+    const result = await awaited(peer.links.router(ctx, { sessionId, agentName: name, ...query }, limit), limit);
     const answer = answerOf(result);
     const { externalNotesResponses: packed } = (result.details ?? {}) as { externalNotesResponses?: unknown };
     if (!Array.isArray(packed)) return answer;
@@ -112,9 +112,9 @@ export async function routeNotes(peer: Relay, caller: Caller, name: string, requ
   if (!isWrite(request)) return typeof live === "string" ? readSavedNotes(peer, caller, name, request) : live;
   if (typeof live !== "string") return { value: live.value, details: { notesCompactionRouted: true } };
   const links = peer.links.read(caller.ctx);
-  if (!peer.router && links.count === 0) throw notLinked(links, name);
+  if (!peer.links.router && links.count === 0) throw notLinked(links, name);
   // A connection can break after the write has arrived.
-  const outcome = peer.router ? "The write is not confirmed" : "Nothing was written";
+  const outcome = peer.links.router ? "The write is not confirmed" : "Nothing was written";
   throw new Error(`A write to the notes of ${name} needs that agent live (${live}). ${outcome}; use your own notes.`);
 }
 

@@ -14,8 +14,6 @@ import type { Peer, Remote, Self } from "./peer.ts";
 import { executeHere, serveRemoteAttachment } from "./serve.ts";
 import { sharedResult } from "./wire.ts";
 
-export { executeHere };
-
 const INTRODUCTION_TYPE = "context-ledger:agent";
 const NAME_PART = /^[a-zA-Z0-9_-]+$/;
 
@@ -165,13 +163,7 @@ export function sharingService(peer: Peer): ContextSharingService {
     },
     bind: async (ctx, binding, options = {}) => bind(peer, ctx, binding, options),
     execute: (ctx, request, signal) => executeHere(peer, request, { id: randomUUID(), ctx, signal }),
-    registerRouter(router) {
-      if (peer.router) throw new Error("A context router is already registered, and there can be only one.");
-      peer.router = router;
-      return () => {
-        if (peer.router === router) peer.router = undefined;
-      };
-    },
+    registerRouter: (router) => peer.links.registerRouter(router),
     ...attachmentMethods(peer),
   };
 }

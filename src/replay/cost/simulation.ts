@@ -93,7 +93,7 @@ class Simulation {
     const facts = { ...this.#facts, nowMs: this.#nowMs, arrivingTokens, can, newWindowId: `w${this.#nowMs}` };
     const drafts: Effect[] = [];
     for (const effect of decideBoundary(this.ledger, facts, POLICY, trigger)) {
-      if (effect.type === "record") this.#add({ type: "custom", customType: LEDGER_TYPE, data: encode(effect.event) });
+      if (effect.type === "append") this.#add({ type: "custom", customType: LEDGER_TYPE, data: encode(effect.event) });
       else drafts.push(effect);
     }
     return drafts;

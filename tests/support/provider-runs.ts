@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { call, emit, filler, startPi, textOf } from "../support/harness.ts";
-import { imageOf } from "../support/scripted-model.ts";
+import { call, emit, filler, startPi, textOf } from "./harness.ts";
+import { imageOf } from "./scripted-model.ts";
 
 /** Pi with these models, and with the default settings of both Pi and this package. */
 export function startOn(models, options = {}) {

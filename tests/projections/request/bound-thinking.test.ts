@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { emit, manage, newContext, save } from "../support/harness.ts";
-import { MODELS } from "../support/servers/models.ts";
-import { finish, startOn, steps } from "./runs.ts";
+import { emit, manage, newContext, save } from "../../support/harness.ts";
+import { finish, startOn, steps } from "../../support/provider-runs.ts";
+import { MODELS } from "../../support/servers/models.ts";
 
 const OVERFLOW = { error: "prompt is too long: 201000 tokens > 200000 maximum" };
 const thoughtsIn = (request) => request.thinking.bound.map((block) => block.thinking);

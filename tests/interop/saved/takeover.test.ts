@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ProjectTrustStore, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { call, emit, filler, manage, startPi } from "../support/harness.ts";
-import { writeFiles } from "../support/real-pi.ts";
+import { call, emit, filler, manage, startPi } from "../../support/harness.ts";
+import { writeFiles } from "../../support/real-pi.ts";
 
 const PCC = "pi-codex-conversion.json";
 const settingsOf = ({ agentDir }) => {

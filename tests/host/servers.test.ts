@@ -1,8 +1,8 @@
 // The servers against Pi alone: they accept what it sends, and refuse each breach that another extension plants.
 import { expect, test } from "vitest";
 import { emit, filler } from "../support/harness.ts";
+import { chat, finish, screenshots, startOn, steps, work } from "../support/provider-runs.ts";
 import { MODELS } from "../support/servers/models.ts";
-import { chat, finish, screenshots, startOn, steps, work } from "./runs.ts";
 
 const stock = (model, options = {}) => startOn(model, { withPackage: false, ...options });
 

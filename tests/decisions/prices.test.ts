@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { filler } from "../support/harness.ts";
+import { finish, leastRoom, startOn, steps } from "../support/provider-runs.ts";
 import { PRICES } from "../support/scripted-model.ts";
 import { MODELS, ROOM_TO_ANSWER } from "../support/servers/models.ts";
-import { finish, leastRoom, startOn, steps } from "./runs.ts";
 
 const tokensSent = (pi) => pi.requests.reduce((total, request) => total + request.tokens, 0);
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { emit, filler, newContext, startPi } from "../support/harness.ts";
-import { exec, startWithPcc, wait } from "../support/peers/pcc.ts";
+import { emit, filler, newContext, startPi } from "../../support/harness.ts";
+import { exec, startWithPcc, wait } from "../../support/peers/pcc.ts";
 
 const WRITE = 'await tools.notes({ action: "write", path: "plan.md", text: "PLAN" });';
 const BAD_WRITE = 'await tools.notes({ action: "write", path: "plan.md" }).catch(() => {});';

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test, vi } from "vitest";
-import { savedFormatTranslators } from "../../src/interop/saved/translators.ts";
-import { Ledger } from "../../src/projections/session/ledger.ts";
-import { emit, filler, manage, newContext, occurrences, save, startPi, textOf } from "../support/harness.ts";
+import { savedFormatTranslators } from "../../../src/interop/saved/translators.ts";
+import { Ledger } from "../../../src/projections/session/ledger.ts";
+import { emit, filler, manage, newContext, occurrences, save, startPi, textOf } from "../../support/harness.ts";
 
 const sha = (text, digits) => createHash("sha256").update(text).digest("hex").slice(0, digits);
 const FORMATS = {

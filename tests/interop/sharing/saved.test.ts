@@ -1,9 +1,9 @@
 import { appendFileSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { getCurrentTools } from "@earendil-works/pi-ai";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { emit, newContext, save } from "../support/harness.ts";
-import { attach, connect, linkChild, routingTo, spawn, startAgent, threadOf } from "../support/peers/family.ts";
-import { read, serviceOf, write } from "../support/peers/neighbour.ts";
+import { emit, newContext, save } from "../../support/harness.ts";
+import { attach, connect, linkChild, routingTo, spawn, startAgent, threadOf } from "../../support/peers/family.ts";
+import { read, serviceOf, write } from "../../support/peers/neighbour.ts";
 
 const refusal = (pattern) => ({ isError: true, text: expect.stringMatching(pattern) });
 

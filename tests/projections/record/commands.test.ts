@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { commandLabel } from "../../src/projections/record/commands.ts";
+import { commandLabel } from "../../../src/projections/record/commands.ts";
 
 test.each([
   ["cd /home/me/app && npm test 2>&1 | tail -n 20", "npm test"],

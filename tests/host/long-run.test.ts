@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { emit } from "../support/harness.ts";
+import { finish, leastRoom, startOn } from "../support/provider-runs.ts";
 import { MODELS, ROOM_TO_ANSWER } from "../support/servers/models.ts";
-import { finish, leastRoom, startOn } from "./runs.ts";
 
 const SHARES_OF_WINDOW = [0.002, 0.02, 0.005, 0.04, 0.01, 0.03];
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { connectNotesContextSharing } from "../../src/interop/context-sharing.mjs";
-import { call, emit, extendsRequest, newContext, save } from "../support/harness.ts";
-import { connect, spawn, startAgent, threadOf } from "../support/peers/family.ts";
-import { read, serviceOf, startWithNeighbour, write } from "../support/peers/neighbour.ts";
+import { connectNotesContextSharing } from "../../../src/interop/context-sharing.mjs";
+import { call, emit, extendsRequest, newContext, save } from "../../support/harness.ts";
+import { connect, spawn, startAgent, threadOf } from "../../support/peers/family.ts";
+import { read, serviceOf, startWithNeighbour, write } from "../../support/peers/neighbour.ts";
 
 const systemText = (request) => JSON.stringify(request.messages.filter(({ role }) => role === "system"));
 

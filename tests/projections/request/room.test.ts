@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { emit, filler } from "../support/harness.ts";
-import { blocksOf, imageOf } from "../support/scripted-model.ts";
-import { MODELS, ROOM_TO_ANSWER } from "../support/servers/models.ts";
-import { chat, finish, leastRoom, screenshots, startOn, steps, work } from "./runs.ts";
+import { emit, filler } from "../../support/harness.ts";
+import { chat, finish, leastRoom, screenshots, startOn, steps, work } from "../../support/provider-runs.ts";
+import { blocksOf, imageOf } from "../../support/scripted-model.ts";
+import { MODELS, ROOM_TO_ANSWER } from "../../support/servers/models.ts";
 
 const sized = (contextWindow, id = "priced") => ({ ...MODELS.priced, id, contextWindow });
 

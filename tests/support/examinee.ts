@@ -1,6 +1,6 @@
 // A scripted model for the recall benchmark. It knows only what its prompt says, in the form `fact3=v3.`
 import { appendFileSync, statSync } from "node:fs";
-import { registerScriptedModel } from "../support/scripted-model.ts";
+import { registerScriptedModel } from "./scripted-model.ts";
 
 const KINDS = ["instructions", "decisions", "files", "results", "progress"];
 

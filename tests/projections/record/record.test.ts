@@ -1,8 +1,19 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { call, emit, filler, manage, newContext, occurrences, PNG, save, startPi, textOf } from "../support/harness.ts";
-import { PACKAGE_ROOT } from "../support/real-pi.ts";
-import { bash, EVERY_EXIT, edit, noise, prose, read, startLeaving, toolsOf } from "../support/work.ts";
+import {
+  call,
+  emit,
+  filler,
+  manage,
+  newContext,
+  occurrences,
+  PNG,
+  save,
+  startPi,
+  textOf,
+} from "../../support/harness.ts";
+import { PACKAGE_ROOT } from "../../support/real-pi.ts";
+import { bash, EVERY_EXIT, edit, noise, prose, read, startLeaving, toolsOf } from "../../support/work.ts";
 
 const hasImage = ({ turns }) =>
   turns.some(({ content }) => Array.isArray(content) && content.some(({ type }) => type === "image"));

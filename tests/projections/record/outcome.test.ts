@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { outcomeOf } from "../../src/projections/record/outcome.ts";
+import { outcomeOf } from "../../../src/projections/record/outcome.ts";
 
 /** The output, and what the detail must hold. */
 const FAILURES = {

@@ -12,8 +12,8 @@ import {
   save,
   textOf,
   wireOf,
-} from "../support/harness.ts";
-import { startWithNeighbour, write } from "../support/peers/neighbour.ts";
+} from "../../support/harness.ts";
+import { startWithNeighbour, write } from "../../support/peers/neighbour.ts";
 
 function askOwner(api, ctx) {
   const answers = {};

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, emit, filler, newContext, occurrences, save, startPi, wireOf } from "../support/harness.ts";
+import { call, emit, filler, newContext, occurrences, save, startPi, wireOf } from "../../support/harness.ts";
 
 const iso = (ms) => new Date(ms).toISOString();
 const file = (path, text, operation = "local_replacement") => ({

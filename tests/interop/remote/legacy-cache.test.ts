@@ -3,9 +3,9 @@ import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
-import { threadOf } from "../support/peers/family.ts";
-import { read, startWithNeighbour, write } from "../support/peers/neighbour.ts";
-import { startRemote } from "../support/peers/pcc.ts";
+import { threadOf } from "../../support/peers/family.ts";
+import { read, startWithNeighbour, write } from "../../support/peers/neighbour.ts";
+import { startRemote } from "../../support/peers/pcc.ts";
 
 const FETCHED_AT = Date.UTC(2026, 8, 1);
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { emit, manage, newContext, save } from "../support/harness.ts";
-import { MODELS } from "../support/servers/models.ts";
-import { finish, startOn, steps } from "./runs.ts";
+import { emit, manage, newContext, save } from "../../support/harness.ts";
+import { finish, startOn, steps } from "../../support/provider-runs.ts";
+import { MODELS } from "../../support/servers/models.ts";
 
 /** The calls that put some text of ours into a session with four exchanges and two replies, and their event. */
 const INSERTS = {

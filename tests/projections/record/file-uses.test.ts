@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { filesOf, scriptOf } from "../../src/projections/record/file-uses.ts";
-import { matchesPattern, resolvePath } from "../../src/projections/record/paths.ts";
-import { writeSeal } from "../../src/projections/record/seal.ts";
-import { Ledger } from "../../src/projections/session/ledger.ts";
+import { filesOf, scriptOf } from "../../../src/projections/record/file-uses.ts";
+import { matchesPattern, resolvePath } from "../../../src/projections/record/paths.ts";
+import { writeSeal } from "../../../src/projections/record/seal.ts";
+import { Ledger } from "../../../src/projections/session/ledger.ts";
 
 const usesOf = (name, args) =>
   filesOf({ name, arguments: args }, "text").map(({ how, path }) => `${how} ${path}`.trim());

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { verdictOf } from "../../src/projections/record/lines.ts";
-import { readScript } from "../../src/projections/record/shell.ts";
+import { verdictOf } from "../../../src/projections/record/lines.ts";
+import { readScript } from "../../../src/projections/record/shell.ts";
 
 test.each([
   ["cat .env config/.env.local", ["printed .env", "printed config/.env.local"]],

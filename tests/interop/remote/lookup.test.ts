@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { call } from "../support/harness.ts";
-import { attach, connect, routingTo, startAgent, threadOf } from "../support/peers/family.ts";
-import { read, serviceOf, write } from "../support/peers/neighbour.ts";
-import { startRemote, startService, startWithPcc, TOKEN, useCodexModel } from "../support/peers/pcc.ts";
+import { call } from "../../support/harness.ts";
+import { attach, connect, routingTo, startAgent, threadOf } from "../../support/peers/family.ts";
+import { read, serviceOf, write } from "../../support/peers/neighbour.ts";
+import { startRemote, startService, startWithPcc, TOKEN, useCodexModel } from "../../support/peers/pcc.ts";
 
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 const ciphers = (pi) => pi.pcc.delivered.map((output) => output.encryptedOutput);
