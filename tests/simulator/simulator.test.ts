@@ -27,7 +27,7 @@ test.each([
   ["privacy", "host/compactions.ts", "filterCompaction(this.#journal.read(ctx), event);", ""],
   ["task", "projections/record/said.ts", 'return [quoteForm("request", marked, LABELS[request.from])];', "return [];"],
   ["privacy", "host/projection-hooks.ts", "journal.read(ctx).forgetting.scrub(given)", "given"],
-  ["lasting", "projections/record/work.ts", 'if (kind === "dialog") return dialogForms(act, turnOf(kind));', ""],
+  ["lasting", "projections/record/work.ts", 'if (kind === "dialog") return dialogForms(act, countLater(kind));', ""],
   ["recall", "reducers/notes.ts", "old.text + event.text", "event.text"],
   [
     "prefix",
@@ -35,7 +35,7 @@ test.each([
     "repair(managed);",
     "repair(managed.length > 9 ? managed.toSpliced(2, 2) : managed);",
   ],
-  ["replay", "host/journal.ts", "entry?.id === ledger.branch.entries.at(-1)?.id", "entry"],
+  ["replay", "host/journal.ts", "stop?.id === ledger.branch.entries.at(-1)?.id", "stop"],
 ])("the %s checker catches a planted fault", async (checker, file, right, wrong) => {
   const failure = await simulate({
     seed: 1,
