@@ -47,6 +47,9 @@ const BUDGET_SHARE = { recent: 1 / 4, instructions: 1 / 4, text: 1 / 4, lines: 1
 /** How many times over a fold must repay its cost, if it also costs the model its train of thought. */
 const MID_RUN_CAUTION = 2;
 
+/** A fold that only saves money may wait for this many exchanges, while the latest few have added less than this. */
+const WAITING = { mostExchanges: 8, mostGrowthTokens: 6000 };
+
 type Fold = EventOf<"folded">;
 
 /** Exchanges that could fold, in the order in which they do. */
@@ -153,6 +156,13 @@ function cautionOf(ledger: Ledger, { losesReasoning }: Facts): number {
   return lastReply(ledger)?.unit?.calls.length ? MID_RUN_CAUTION : 1 / MID_RUN_CAUTION;
 }
 
+/** In exchanges. */
+function sinceLastFold({ branch, view }: Ledger): number {
+  const exchanges = exchangesOf(view);
+  const lastFoldAt = branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
+  return exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
+}
+
 function reasonToFold(
   ledger: Ledger,
   facts: Facts,
@@ -170,15 +180,24 @@ function reasonToFold(
   const uncachedTokens = (units.at(-1)?.tokens ?? 0) + (facts.arrivingTokens ?? 0);
   const rewrite = (usage.tokens - gain - (systemTokens + uncachedTokens) * usage.ratio) * (uncached - cached);
   // A fold saves only until the run ends or the next fold comes, and that one is about as far off as the last.
-  const lastFoldAt = ledger.branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
-  const requestsSince = exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
-  const requestsToCome = Math.min(exchanges.length * RUN_LEFT_SHARE, requestsSince, HORIZON_REQUESTS);
+  const requestsToCome = Math.min(exchanges.length * RUN_LEFT_SHARE, sinceLastFold(ledger), HORIZON_REQUESTS);
   return gain * cached * requestsToCome > rewrite * cautionOf(ledger, facts) ? "saving" : undefined;
 }
 
 /** Folding straight after a reset would undo it before the model had read a word. */
 function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
   return (view.rules.resetAt ?? -1) > (exchanges.at(-AFTER_RESET_EXCHANGES)?.items[0].position ?? -1);
+}
+
+/**
+ * Weighing a fold takes a pass over the context, and its answer changes slowly once the last fold is long past and
+ * little is coming in. So a long run is weighed ever more seldom, and the work for each request stays about level.
+ */
+function canWait(ledger: Ledger, facts: Facts, exchanges: readonly Unit[]): boolean {
+  const since = sinceLastFold(ledger);
+  const pause = Math.min(Math.ceil(since / HORIZON_REQUESTS), WAITING.mostExchanges);
+  const growth = sum(exchanges.slice(-RECENT_EXCHANGES - 1), (unit) => unit.tokens);
+  return since % pause > 0 && growth < WAITING.mostGrowthTokens && cautionOf(ledger, facts) >= 1;
 }
 
 /** The tokens that a fold would free, if its lines in the logs cost nothing. */
@@ -211,7 +230,8 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
     return reasonToFold(ledger, facts, usage, gain * usage.ratio, exchanges);
   };
   // Each test costs more than the one before, and most turns are settled by the first.
-  if (!reasonFor(toolWorkTokens(ledger.view))) return undefined;
+  const atBest = reasonFor(toolWorkTokens(ledger.view));
+  if (!atBest || (atBest === "saving" && canWait(ledger, facts, exchanges))) return undefined;
   const budgetTokens = limits.budget / usage.ratio;
   const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
   const rooms = {

@@ -6,7 +6,7 @@ import { distinct, type Page, Shelf } from "../projections/record/pages.ts";
 import { instructionsAmong } from "../projections/record/requests.ts";
 import type { Ledger } from "../projections/session/ledger.ts";
 import { invocationsOf } from "../projections/session/messages.ts";
-import { isExchange, perUnit, type Unit } from "../projections/session/transcript.ts";
+import { isExchange, perUnit, type Transcript, type Unit } from "../projections/session/transcript.ts";
 import { sentUnits, type View } from "../projections/session/view.ts";
 import { sum, tokensOfText } from "../projections/text.ts";
 
@@ -25,17 +25,20 @@ const MIN_REFETCH_CHARS = 1000;
 /** What a page's title and fence take. */
 const PAGE_TOKENS = 25;
 
-const shelves = new WeakMap<View, { shelf: Shelf; units: number; lastSize: number }>();
+const shelves = new WeakMap<Transcript, { shelf: Shelf; inputs: unknown[]; units: number; lastSize: number }>();
 
-/** The current text of the whole context. While the view stands, each exchange is read only once. */
-export function shelfOf(view: View): Shelf {
-  const { units } = view.transcript;
-  const known = shelves.get(view);
-  const isWhole = known && units[known.units - 1]?.items.length === known.lastSize;
-  const { shelf, units: taken } = isWhole ? known : { shelf: new Shelf(), units: 0 };
+/** The current text of the whole context. A fold changes none of it, so each exchange is mostly read only once. */
+export function shelfOf({ transcript, rules, fates }: View): Shelf {
+  const { units } = transcript;
+  const inputs = [rules.marks, rules.summaries, rules.observed, rules.surroundings];
+  const known = shelves.get(transcript);
+  const stands =
+    known?.inputs.every((input, index) => input === inputs[index]) &&
+    units[known.units - 1]?.items.length === known.lastSize;
+  const { shelf, units: taken } = known && stands ? known : { shelf: new Shelf(), units: 0 };
   for (const unit of units.slice(taken).filter(isExchange))
-    shelf.take(unit, view.rules, (view.fates.get(unit)?.kind ?? "folded") !== "folded");
-  shelves.set(view, { shelf, units: units.length, lastSize: units.at(-1)?.items.length ?? 0 });
+    shelf.take(unit, rules, (fates.get(unit)?.kind ?? "folded") !== "folded");
+  shelves.set(transcript, { shelf, inputs, units: units.length, lastSize: units.at(-1)?.items.length ?? 0 });
   return shelf;
 }
 

@@ -33,18 +33,22 @@ export interface Watcher {
   signal?: AbortSignal;
 }
 
-/** Opens one session at a time. A file that cannot be read or visited costs only itself. */
-export async function eachSession(
+/**
+ * Opens one session at a time, and visits what `extract` takes from it, so that the rest can be freed. A file that
+ * cannot be read or visited costs only itself.
+ */
+export async function eachSession<Extract>(
   files: readonly string[],
   { onProgress, signal }: Watcher,
-  visit: (session: Session) => void,
+  extract: (session: Session) => Extract,
+  visit: (extract: Extract) => void,
 ): Promise<Skipped[]> {
   const skipped: Skipped[] = [];
   for (const [index, file] of files.entries()) {
     signal?.throwIfAborted();
     onProgress(index, files.length);
     try {
-      visit(await openSession(file));
+      visit(await openSession(file).then(extract));
     } catch (error) {
       const { message } = error as Error;
       skipped.push({ file, problem: message.includes(file) ? message : `${file} cannot be replayed: ${message}.` });

@@ -1,11 +1,13 @@
 // Sorts tool work by what it would take to get it back.
+
 import { OUR_TOOLS } from "../../events/names.ts";
 import type { AgentMessage, ToolCall, ToolResultMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import { type Invocation, imagesOf, nestedCallsOf, pathOf, textOf } from "../session/messages.ts";
 import { callResults, perUnit, type Unit } from "../session/transcript.ts";
+import { DOCUMENT_EXTENSION } from "./file-names.ts";
 import { commandOf, type FileUse, filesOf, isChange, nameWords, scriptOf } from "./file-uses.ts";
-import { matchesPattern, nameOf, resolvePath } from "./paths.ts";
+import { matchesPattern, resolvePath } from "./paths.ts";
 import type { Script } from "./shell.ts";
 
 /**
@@ -57,8 +59,6 @@ const USER_RESPONDED =
 const REPORTS_ERROR = /^\{\s*"(?:status":\s*"error"|error":\s*["{])/;
 const CHECKBOX = /^\W{0,4}(?:#?\d+\W{1,2})?(?:\[(?:[ xX✓~-]|pending|completed|done|in.progress)\]|[☐☑✓○])/gm;
 const LIST_ITEM = new RegExp(`${CHECKBOX.source}|^\\s*(?:[-*]|#?\\d+[.):]) `, "gm");
-const INSTRUCTION_FILE =
-  /^(?:(?:SKILL|AGENTS?|CLAUDE|GEMINI|QWEN|copilot-instructions)(?:\.\w+)?\.md|\.\w+rules|.*\.mdc)$/i;
 
 const MAX_UNASKED_ANSWER_CHARS = 20_000;
 const MAX_ERROR_CHARS = 1000;
@@ -70,10 +70,6 @@ const LIST_SHARE = 0.5;
 
 function tellsOfAnswer(output: string): boolean {
   return USER_RESPONDED.test(output.slice(0, ANSWER_OPENING_CHARS));
-}
-
-export function holdsInstructions(path: string): boolean {
-  return INSTRUCTION_FILE.test(nameOf(path));
 }
 
 function asksUser(call: Invocation): boolean {
@@ -207,17 +203,24 @@ function readAct(
 }
 
 /** By result. Every cut builds its units anew, and would otherwise read all earlier work again. */
-const readings = new WeakMap<AgentMessage, { inputs: readonly unknown[]; reading: Reading }>();
+const readings = new WeakMap<
+  AgentMessage,
+  { id: string; surroundings: Surroundings; dialog: boolean; reading: Reading }
+>();
 
 function readActs(unit: Unit, { surroundings, observed }: Rules): Act[] {
   const [reply] = unit.items;
   return callResults(unit).map(({ call, result }): Act => {
     const { id, message } = result ?? reply;
     const dialog = observed.get(reply.id)?.dialogs.includes(call.id) === true;
-    const inputs = [id, call, surroundings, dialog];
     let known = readings.get(message);
-    if (!known?.inputs.every((input, index) => input === inputs[index])) {
-      known = { inputs, reading: readAct(call, result?.message, surroundings, dialog) };
+    if (
+      known?.reading.call !== call ||
+      known.id !== id ||
+      known.surroundings !== surroundings ||
+      known.dialog !== dialog
+    ) {
+      known = { id, surroundings, dialog, reading: readAct(call, result?.message, surroundings, dialog) };
       readings.set(message, known);
     }
     return { id, unit, ...known.reading };
@@ -246,7 +249,6 @@ export function actsOf(unit: Unit, rules: Rules): readonly Act[] {
   return cache.acts as Act[];
 }
 
-export const DOCUMENT_EXTENSION = "\\.(?:mdx?|markdown|txt|rst|adoc|org|tex|pdf|feature)";
 const MAY_LAST = new RegExp(
   `${DOCUMENT_EXTENSION}\\b|\\.(?:mdc|\\w+rules)\\b|[^&>]&(?![&>])|\\b(?:nohup|curl|gh|push|publish|deploy)\\b`,
   "i",

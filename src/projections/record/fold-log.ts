@@ -22,6 +22,10 @@ export function gainOf(unit: Unit): number {
   return unit.tokens - unit.calls.length * LINE_TOKENS;
 }
 
+function isBefore(one: Unit, other: Unit): boolean {
+  return one.items[0].position < other.items[0].position;
+}
+
 /**
  * The log of each run of folded exchanges. It reads nothing past the last of them, so no later message can change it.
  * `units` is the whole context, and `isWithheld` tells what is hidden, removed or summarized.
@@ -45,8 +49,8 @@ export function writeLogs(
   const kept = [...shelf.pages].filter(({ act }) => folded.has(act.unit) && rules.shown?.pages.has(act.id));
   for (const pages of Map.groupBy(distinct(kept), (page) => (page.form === "edit" ? page.paths[0] : page)).values()) {
     // Text stands where it was last changed, or at the next folded exchange if that one is not folded.
-    const position = Math.max(...pages.map(({ asOf }) => asOf.items[0].position));
-    const unit = exchanges.find(({ items }) => items[0].position >= position) as Unit;
+    const changedAt = pages.map(({ asOf }) => asOf).reduce((one, other) => (isBefore(one, other) ? other : one));
+    const unit = folded.has(changedAt) ? changedAt : (exchanges.find((each) => isBefore(changedAt, each)) as Unit);
     const part: Part = { id: pages.at(-1)?.act.id ?? "", unit, type: "aside", forms: [] };
     const text = pageText(pages);
     const line = parts.get(unit)?.find((each) => each.type === "call" && each.id === part.id);

@@ -1,9 +1,11 @@
 // The text that tool work brought in, kept up to date: each file's as it stands after the edits, and none that is stale.
+
 import { OUR_TOOLS } from "../../events/names.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import type { Unit } from "../session/transcript.ts";
 import { isBlank } from "../text.ts";
 import { type Act, actsOf, callKeyOf } from "./acts.ts";
+import { type FileName, fileNameOf } from "./file-names.ts";
 import type { Edit, FileUse } from "./file-uses.ts";
 import { mayBeSame, nameOf } from "./paths.ts";
 
@@ -14,6 +16,7 @@ const REFORMATTED = /^(?:(?:re)?formatted|fix(?:ed|ing)) \S+$|^\S+ \d+ms$/gim;
 
 /** The work so far on the files of one name. It goes by name, since a command may spell the path in any way. */
 interface Activity {
+  readonly name: FileName;
   usedAt: number;
   changed: boolean;
   readonly pages: Set<Page>;
@@ -94,7 +97,12 @@ export class Shelf {
 
   #activityOf(path: string): Activity {
     const name = nameOf(path);
-    const activity = this.#activity.get(name) ?? { usedAt: 0, changed: false, pages: new Set<Page>() };
+    const activity = this.#activity.get(name) ?? {
+      name: fileNameOf(name),
+      usedAt: 0,
+      changed: false,
+      pages: new Set<Page>(),
+    };
     this.#activity.set(name, activity);
     return activity;
   }

@@ -1,9 +1,11 @@
 // Who asked for the work, and which instructions go with it.
+
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
 import { callsOf, isFailedReply, isGenerated, textOf } from "../session/messages.ts";
-import { DOCUMENT_EXTENSION, holdsInstructions, isKeptFile } from "./acts.ts";
+import { isKeptFile } from "./acts.ts";
+import { type FileName, holdsInstructions, isDocument, namePattern } from "./file-names.ts";
 import { isChange } from "./file-uses.ts";
 import type { Page } from "./pages.ts";
 import { nameOf } from "./paths.ts";
@@ -22,9 +24,6 @@ const MAX_REFERENCES = 20;
 const RECENT_REQUESTS = 50;
 /** A call with longer arguments mentions a reference, and does not fetch it. */
 const MAX_FETCH_CHARS = 300;
-const DOCUMENT = new RegExp(`${DOCUMENT_EXTENSION}$`, "i");
-/** Such as SPEC or TODO. */
-const BARE_DOCUMENT = /^[A-Z_]{4,}$/;
 /** An address, a ticket or an issue. */
 const REFERENCE = /https?:\/\/[\w./?=&%#~+-]*\w|\b[A-Z]{2,}-\d+\b|(?<=#|\bissue )\d+\b/g;
 
@@ -40,13 +39,6 @@ interface Recent {
   position: number;
   /** How many new tasks may have begun since. */
   tasksSince: number;
-}
-
-interface Pointer {
-  /** The latest request that names the file. Only a document stays named after its task. */
-  naming: Recent | undefined;
-  /** False for most files: no request names them, and their name is not one that instructions go by. */
-  mayInstruct: boolean;
 }
 
 interface Scan {
@@ -131,7 +123,8 @@ class Pointers {
   /** The requests of the task in hand, and all that they say in upper case. */
   readonly #current: Recent[];
   readonly #said: string;
-  readonly #byPath = new Map<string, Pointer>();
+  readonly #saidNames = new Map<string, boolean>();
+  readonly #naming = new Map<string, Recent | undefined>();
 
   static of(branch: Branch, rules: Rules): Pointers {
     const stamp = `${requestsOf(branch).at(-1)?.position} ${branch.rewrittenAt}`;
@@ -148,51 +141,38 @@ class Pointers {
     this.references = this.#current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, MAX_REFERENCES);
   }
 
-  /** A quick test, which is true of every file that a request names. */
-  mayName(path: string): boolean {
-    return isDocument(path) || this.#said.includes(nameOf(path).toUpperCase());
-  }
-
-  to(path: string): Pointer {
-    let pointer = this.#byPath.get(path);
-    if (!pointer) {
-      const among = isDocument(path) ? this.requests : this.#current;
-      const name = this.mayName(path) ? namePattern(path) : undefined;
-      const naming = name && among.find(({ text }) => name.test(text));
-      pointer = { naming, mayInstruct: naming !== undefined || holdsInstructions(path) };
-      this.#byPath.set(path, pointer);
+  /** A quick test, which is true of every file that holds instructions or that a request names. */
+  mayInstruct({ isProse, upperCase }: FileName): boolean {
+    if (isProse) return true;
+    let isSaid = this.#saidNames.get(upperCase);
+    if (isSaid === undefined) {
+      isSaid = this.#said.includes(upperCase);
+      this.#saidNames.set(upperCase, isSaid);
     }
-    return pointer;
+    return isSaid;
+  }
+
+  /** The latest request that names the file. Only a document stays named after its task. */
+  naming(path: string): Recent | undefined {
+    if (!this.#naming.has(path)) {
+      const name = namePattern(path);
+      const among = isDocument(path) ? this.requests : this.#current;
+      this.#naming.set(path, name && among.find(({ text }) => name.test(text)));
+    }
+    return this.#naming.get(path);
   }
 }
 
-export function mayBeNamed(branch: Branch, rules: Rules): (path: string) => boolean {
+export function mayInstruct(branch: Branch, rules: Rules): (name: FileName) => boolean {
   const pointers = Pointers.of(branch, rules);
-  return (path) => pointers.mayName(path);
-}
-
-function isDocument(path: string): boolean {
-  return DOCUMENT.test(path) || BARE_DOCUMENT.test(nameOf(path));
-}
-
-/** A file goes by its name in any case. A document also goes by its folder, and by its stem: "the design doc". */
-function namePattern(path: string): RegExp | undefined {
-  const [name = "", folder] = path
-    .split("/")
-    .reverse()
-    .map((part) => part.replace(/[^\w\P{ASCII}]/gu, "\\$&"));
-  if (BARE_DOCUMENT.test(name)) return new RegExp(`\\b${name}\\b`);
-  if (!name.includes(".")) return undefined;
-  const stem = name.replace(/\\\.\w+$/, "");
-  const others = DOCUMENT.test(path) ? [`\\bthe ${stem}\\b`, ...(folder ? [`\\b${folder}[/\\\\](?![\\w.])`] : [])] : [];
-  return new RegExp([name, ...others].join("|"), "i");
+  return (name) => pointers.mayInstruct(name);
 }
 
 function namedPages(pointers: Pointers, candidates: readonly Page[], pages: readonly Page[]): Page[] {
   const { requests, references } = pointers;
   const edited = new Set(pages.flatMap(({ form, paths }) => (form === "edit" ? paths : [])));
   const names = (path: string, page: Page): boolean => {
-    const named = pointers.to(path).naming;
+    const named = pointers.naming(path);
     if (!named) return false;
     // Any other file is what the work is done on, unless it is only ever read.
     if (!isDocument(path)) return !edited.has(path) && page.form === "whole";
@@ -220,11 +200,11 @@ function readPaths({ act, paths, form }: Page): readonly string[] {
  */
 export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly Page[]): Set<Page> {
   const pointers = Pointers.of(branch, rules);
-  const isCandidate = ({ act, paths }: Page): boolean =>
+  const isCandidate = ({ act, files }: Page): boolean =>
     act.kind === "skill" ||
     rules.surroundings.keep.length > 0 ||
     (act.kind !== "file" && pointers.references.length > 0) ||
-    paths.some((path) => pointers.to(path).mayInstruct);
+    files.some(({ name }) => pointers.mayInstruct(name));
   const candidates = pages.filter(isCandidate);
   if (candidates.length === 0) return new Set();
   const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));

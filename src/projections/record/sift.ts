@@ -1,18 +1,20 @@
 // A long run is mostly routine tool work, of which a record needs only the latest.
+
 import type { AgentMessage } from "../../events/pi-types.ts";
 import type { Rules } from "../../reducers/rules.ts";
 import type { Branch } from "../session/branch.ts";
 import { callsOf, pathOf } from "../session/messages.ts";
 import { isRoutine } from "./acts.ts";
+import { type FileName, fileNameOf } from "./file-names.ts";
 import { nameOf } from "./paths.ts";
-import { mayBeNamed } from "./requests.ts";
+import { mayInstruct } from "./requests.ts";
 
 /** Sorts a branch's messages by the position at which each starts: a reply's results go with it. */
 class Sieve {
   readonly surroundings: Rules["surroundings"];
   readonly unusual: number[] = [];
   /** Routine work, by the name of each file that it touched. */
-  readonly routine = new Map<string, number[]>();
+  readonly routine = new Map<string, { name: FileName; positions: number[] }>();
   #end = 0;
 
   constructor(surroundings: Rules["surroundings"]) {
@@ -34,7 +36,8 @@ class Sieve {
     }
     for (const call of calls) {
       const name = nameOf((pathOf(call) ?? "").replaceAll("\\", "/").replace(/^@/, ""));
-      if (name && !this.routine.get(name)?.push(position)) this.routine.set(name, [position]);
+      if (name && !this.routine.get(name)?.positions.push(position))
+        this.routine.set(name, { name: fileNameOf(name), positions: [position] });
     }
   }
 }
@@ -48,6 +51,9 @@ export function unusualPositions(branch: Branch, rules: Rules): number[] {
   const sieve = known?.surroundings.keep.join() === surroundings.keep.join() ? known : new Sieve(surroundings);
   sieves.set(branch, sieve);
   sieve.advance(branch);
-  const isNamed = mayBeNamed(branch, rules);
-  return [...sieve.unusual, ...[...sieve.routine].flatMap(([name, positions]) => (isNamed(name) ? positions : []))];
+  const counts = mayInstruct(branch, rules);
+  return [
+    ...sieve.unusual,
+    ...[...sieve.routine.values()].flatMap(({ name, positions }) => (counts(name) ? positions : [])),
+  ];
 }

@@ -38,12 +38,11 @@ function firstShown({ branch, state }: Ledger): number {
   return Math.max(hidden?.keptFrom ?? 0, branch.clearedAt);
 }
 
-/** The positions of the exchange or the other message at `position`. */
-function unitAt(branch: Branch, position: number): number[] {
-  const positions = [position];
-  for (let at = position + 1; at < branch.entries.length && branch.messageAt(at)?.role !== "assistant"; at++)
-    positions.push(at);
-  return positions;
+/** Where the exchange or the other message that starts at `position` ends: at the next reply, or at `limit`. */
+function endOfUnit(branch: Branch, position: number, limit: number): number {
+  let end = position + 1;
+  while (end < limit && branch.messageAt(end)?.role !== "assistant") end++;
+  return end;
 }
 
 /** All that lies before `keptFrom`, less old routine work that no rule and no observation names. */
@@ -58,14 +57,14 @@ function viewOf(ledger: Ledger, { keptFrom, detailFrom }: Span): View {
   const summarized = [...rules.summaries.values()].flatMap(({ ids }) => (isQuoted(ids) ? ids : []));
   const named = [...rules.pinned, ...rules.observed.keys(), ...summarized];
   const starts = [...unusualPositions(branch, rules), ...named.flatMap((id) => branch.positionOf(id) ?? [])];
-  const positions = new Set([
-    ...starts.flatMap((position) => unitAt(branch, position)),
-    ...Array.from({ length: keptFrom - recentFrom }, (_, index) => recentFrom + index),
-  ]);
-  const from = firstShown(ledger);
   const transcript = new Transcript();
-  for (const position of [...positions].sort((a, b) => a - b))
-    if (position >= from && position < keptFrom) extendTranscript(transcript, branch, position, position + 1);
+  let end = firstShown(ledger);
+  for (const start of Uint32Array.from(starts).sort()) {
+    if (start < end || start >= recentFrom) continue;
+    end = endOfUnit(branch, start, recentFrom);
+    extendTranscript(transcript, branch, start, end);
+  }
+  extendTranscript(transcript, branch, Math.max(end, recentFrom), keptFrom);
   return markAndSummarize(transcript, rules);
 }
 

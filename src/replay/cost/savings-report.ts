@@ -6,7 +6,7 @@ import { addUp, dollars, type Savings, savingWords } from "../../projections/ses
 import type { Charge } from "../../projections/session/stock-pi.ts";
 import { count, formatNumber, oneLine, percent, shortTokens } from "../../projections/text.ts";
 import { UsageError } from "../command.ts";
-import { eachSession, type Skipped, type Watcher } from "../session.ts";
+import { eachSession, type Session, type Skipped, type Watcher } from "../session.ts";
 import { localTime, table } from "../terminal.ts";
 
 const DAY_MS = 86_400_000;
@@ -61,11 +61,15 @@ export async function savingsReport(
   const counted = new Set<string>();
   const damaged: string[] = [];
   let withoutPackage = 0;
-  const skipped = await eachSession(files, watcher, (session) => {
-    const { path: file, header, entries } = session;
-    const own = chargesOf(entries);
+  const extract = ({ path: file, header, entries, skipped }: Session) => ({
+    file,
+    header,
+    own: chargesOf(entries),
+    isDamaged: skipped.length > 0,
+  });
+  const skipped = await eachSession(files, watcher, extract, ({ file, header, own, isDamaged }) => {
     if (own.length === 0) withoutPackage++;
-    else if (session.skipped.length > 0) damaged.push(file);
+    else if (isDamaged) damaged.push(file);
     for (const charge of own) {
       const key = `${charge.id} ${charge.timeMs} ${charge.tokens}`;
       if (charge.timeMs < (sinceMs ?? 0) || counted.has(key)) continue;

@@ -115,7 +115,9 @@ class Simulation {
   #add(fields: object): void {
     // As long as Pi's ids, which fold logs quote.
     const id = String(this.ledger.branch.entries.length).padStart(8, "0");
-    this.ledger.advance([{ ...fields, id, timestamp: new Date(this.#nowMs).toISOString() } as SessionEntry]);
+    // A message carries its own time.
+    const timestamp = "message" in fields ? "" : new Date(this.#nowMs).toISOString();
+    this.ledger.advance([{ id, timestamp, ...fields } as SessionEntry]);
   }
 
   #compact(cut: { text: string; firstKeptId: string | null; event?: LedgerEvent }): void {

@@ -5,7 +5,7 @@ import { sum } from "../../projections/text.ts";
 import { sessionFilesIn } from "../find.ts";
 import { eachSession, type Session, type Skipped } from "../session.ts";
 import { progress } from "../terminal.ts";
-import { turnsOf } from "./recording.ts";
+import { type Turn, turnsOf } from "./recording.ts";
 import { type Outcome, type Setup, simulate } from "./simulation.ts";
 
 export interface Survey<Name extends string> {
@@ -40,6 +40,11 @@ function stretchesBetweenClears(entries: readonly SessionEntry[]): SessionEntry[
   return stretches;
 }
 
+function recordingOf(session: Session): { file: string; runs: Turn[][]; recorded: Savings } {
+  const entries = wholeBranch(session);
+  return { file: session.path, runs: stretchesBetweenClears(entries).map(turnsOf), recorded: savingsOf(entries) };
+}
+
 /** Plays every session in these files and folders under each setup. Throws when there is none to play. */
 export async function survey<Name extends string>(
   paths: readonly string[],
@@ -48,16 +53,18 @@ export async function survey<Name extends string>(
   const each = (outcomeOf: (name: Name) => Outcome): Record<Name, Outcome> =>
     Object.fromEntries(Object.keys(setups).map((name) => [name, outcomeOf(name as Name)])) as Record<Name, Outcome>;
   const sessions: Survey<Name>["sessions"] = [];
-  const skipped = await eachSession(sessionFilesIn(paths), { onProgress: progress("sessions") }, (session) => {
-    const entries = wholeBranch(session);
-    const runs = stretchesBetweenClears(entries).map(turnsOf);
-    const recorded = savingsOf(entries);
-    sessions.push({
-      file: session.path,
-      ...each((name) => totalOf(runs.map((turns) => simulate(turns, setups[name])))),
-      ...(recorded.requests > 0 && { recorded }),
-    });
-  });
+  const skipped = await eachSession(
+    sessionFilesIn(paths),
+    { onProgress: progress("sessions") },
+    recordingOf,
+    ({ file, runs, recorded }) => {
+      sessions.push({
+        file,
+        ...each((name) => totalOf(runs.map((turns) => simulate(turns, setups[name])))),
+        ...(recorded.requests > 0 && { recorded }),
+      });
+    },
+  );
   if (sessions.length === 0) throw new Error(skipped[0]?.problem ?? `There is no .jsonl file in ${paths.join(", ")}.`);
   return { sessions, total: each((name) => totalOf(sessions.map((session) => session[name]))), skipped };
 }
