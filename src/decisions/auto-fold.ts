@@ -47,8 +47,8 @@ const BUDGET_SHARE = { recent: 1 / 4, instructions: 1 / 4, text: 1 / 4, lines: 1
 /** How many times over a fold must repay its cost, if it also costs the model its train of thought. */
 const MID_RUN_CAUTION = 2;
 
-/** A fold that only saves money may wait for this many exchanges, while the latest few have added less than this. */
-const WAITING = { mostExchanges: 8, mostGrowthTokens: 6000 };
+/** A fold that only saves money is weighed after the longest pause, in exchanges, that adds at most this share. */
+const WEIGHING = { pauses: [8, 4, 2], growthShare: 0.04 };
 
 type Fold = EventOf<"folded">;
 
@@ -156,13 +156,6 @@ function cautionOf(ledger: Ledger, { losesReasoning }: Facts): number {
   return lastReply(ledger)?.unit?.calls.length ? MID_RUN_CAUTION : 1 / MID_RUN_CAUTION;
 }
 
-/** In exchanges. */
-function sinceLastFold({ branch, view }: Ledger): number {
-  const exchanges = exchangesOf(view);
-  const lastFoldAt = branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
-  return exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
-}
-
 function reasonToFold(
   ledger: Ledger,
   facts: Facts,
@@ -180,7 +173,9 @@ function reasonToFold(
   const uncachedTokens = (units.at(-1)?.tokens ?? 0) + (facts.arrivingTokens ?? 0);
   const rewrite = (usage.tokens - gain - (systemTokens + uncachedTokens) * usage.ratio) * (uncached - cached);
   // A fold saves only until the run ends or the next fold comes, and that one is about as far off as the last.
-  const requestsToCome = Math.min(exchanges.length * RUN_LEFT_SHARE, sinceLastFold(ledger), HORIZON_REQUESTS);
+  const lastFoldAt = ledger.branch.lastEvent("folded", exchanges[0]?.items[0].position)?.position ?? -1;
+  const requestsSince = exchanges.length - 1 - exchanges.findLastIndex((unit) => unit.items[0].position < lastFoldAt);
+  const requestsToCome = Math.min(exchanges.length * RUN_LEFT_SHARE, requestsSince, HORIZON_REQUESTS);
   return gain * cached * requestsToCome > rewrite * cautionOf(ledger, facts) ? "saving" : undefined;
 }
 
@@ -189,15 +184,11 @@ function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
   return (view.rules.resetAt ?? -1) > (exchanges.at(-AFTER_RESET_EXCHANGES)?.items[0].position ?? -1);
 }
 
-/**
- * Weighing a fold takes a pass over the context, and its answer changes slowly once the last fold is long past and
- * little is coming in. So a long run is weighed ever more seldom, and the work for each request stays about level.
- */
-function canWait(ledger: Ledger, facts: Facts, exchanges: readonly Unit[]): boolean {
-  const since = sinceLastFold(ledger);
-  const pause = Math.min(Math.ceil(since / HORIZON_REQUESTS), WAITING.mostExchanges);
-  const growth = sum(exchanges.slice(-RECENT_EXCHANGES - 1), (unit) => unit.tokens);
-  return since % pause > 0 && growth < WAITING.mostGrowthTokens && cautionOf(ledger, facts) >= 1;
+/** Weighing a fold takes a pass over the context, and gives nearly the same answer until the context has grown. */
+function canWait(exchanges: readonly Unit[], contextTokens: number): boolean {
+  const growth = sum(exchanges.slice(-HORIZON_REQUESTS), (unit) => unit.tokens) / HORIZON_REQUESTS;
+  const pause = WEIGHING.pauses.find((each) => each * growth <= contextTokens * WEIGHING.growthShare) ?? 1;
+  return exchanges.length % pause > 0;
 }
 
 /** The tokens that a fold would free, if its lines in the logs cost nothing. */
@@ -231,7 +222,8 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
   };
   // Each test costs more than the one before, and most turns are settled by the first.
   const atBest = reasonFor(toolWorkTokens(ledger.view));
-  if (!atBest || (atBest === "saving" && canWait(ledger, facts, exchanges))) return undefined;
+  const mayWait = atBest === "saving" && cautionOf(ledger, facts) >= 1;
+  if (!atBest || (mayWait && canWait(exchanges, usage.tokens / usage.ratio))) return undefined;
   const budgetTokens = limits.budget / usage.ratio;
   const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
   const rooms = {

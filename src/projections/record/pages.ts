@@ -90,9 +90,10 @@ export class Shelf {
   }
 
   pagesOf(path: string): Page[] {
-    return [...(this.#activity.get(nameOf(path))?.pages ?? [])].filter((page) =>
-      page.paths.some((each) => mayBeSame(each, path)),
-    );
+    const isSame = (each: string): boolean => mayBeSame(each, path);
+    const pages: Page[] = [];
+    for (const page of this.#activity.get(nameOf(path))?.pages ?? []) if (page.paths.some(isSame)) pages.push(page);
+    return pages;
   }
 
   #activityOf(path: string): Activity {

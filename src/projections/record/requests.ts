@@ -200,11 +200,12 @@ function readPaths({ act, paths, form }: Page): readonly string[] {
  */
 export function instructionsAmong(branch: Branch, rules: Rules, pages: readonly Page[]): Set<Page> {
   const pointers = Pointers.of(branch, rules);
+  const mayCount = ({ name }: { name: FileName }): boolean => pointers.mayInstruct(name);
   const isCandidate = ({ act, files }: Page): boolean =>
     act.kind === "skill" ||
     rules.surroundings.keep.length > 0 ||
     (act.kind !== "file" && pointers.references.length > 0) ||
-    files.some(({ name }) => pointers.mayInstruct(name));
+    files.some(mayCount);
   const candidates = pages.filter(isCandidate);
   if (candidates.length === 0) return new Set();
   const latestOfTool = new Map(pages.flatMap((page) => (page.act.keptAs ? [[page.act.call.name, page]] : [])));

@@ -148,6 +148,8 @@ export class Branch {
 
   /** The message as the model is given it before any rule: after Pi's edits, other extensions' and our trimming. */
   messageAt(position: number): AgentMessage | undefined {
+    // Most branches have no changed message, and a record reads thousands.
+    if (this.#shortened.size + this.#altered.size + this.edits.size === 0) return savedMessage(this.entries[position]);
     return this.#shortened.get(this.idAt(position))?.message ?? this.unshortenedAt(position);
   }
 
