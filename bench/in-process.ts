@@ -51,7 +51,7 @@ export async function resume(live, retired) {
       cut ||= isLast;
     }),
   );
-  // With a cache this cheap and lasting, a fold is weighed on every turn and never made: the most work for each request.
+  // With a cache this cheap and lasting, no fold pays, so the context stays at its full size.
   const cost = { input: 1e-9, output: 0, cacheRead: 1e-12, cacheWrite: 1e-9 };
   const pi = await RealPi.start({
     session,

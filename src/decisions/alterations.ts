@@ -14,11 +14,13 @@ type Fields = EventOf<"altered">["changes"][number]["fields"];
 /** A shorter run of characters could be in the original by chance. */
 const WORD = /\S{4,}/g;
 
+function lacksBlock(text: string, known: AgentMessage): boolean {
+  return blocksOf(known).some((block) => block.type !== "image" && !text.includes(blockText(block)));
+}
+
 /** A change that only adds, such as a time stamp, hides nothing, and may differ in every request. */
 function losesText(known: AgentMessage, given: AgentMessage): boolean {
-  if (opensWith(given, known)) return false;
-  const text = contentOf(given);
-  return blocksOf(known).some((block) => block.type !== "image" && !text.includes(blockText(block)));
+  return !opensWith(given, known) && lacksBlock(contentOf(given), known);
 }
 
 /** Whether the hook has taken out more than is on record. */
@@ -65,11 +67,11 @@ export function decideAlterations(
   const { view, branch } = ledger;
   const matched = matchItems(given, view.transcript.held);
   const changes: EventOf<"altered">["changes"] = [];
-  for (const [index, item] of matched.entries()) {
+  matched.forEach((item, index) => {
     const message = given[index] as AgentMessage;
     if (item && hidesMore(branch, item, message) && isWatched(item))
       changes.push({ id: item.id, fields: fieldsOf(message, false) });
-  }
+  });
   for (const item of seesWithdrawals ? withdrawn(ledger, given, matched) : [])
     if (isWatched(item)) changes.push({ id: item.id, fields: fieldsOf(item.message, true) });
   return changes.length > 0 ? { type: "altered", by: "auto", changes } : undefined;

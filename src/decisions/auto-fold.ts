@@ -185,10 +185,12 @@ function justReset({ view }: Ledger, exchanges: readonly Unit[]): boolean {
 }
 
 /** Weighing a fold takes a pass over the context, and gives nearly the same answer until the context has grown. */
-function canWait(exchanges: readonly Unit[], contextTokens: number): boolean {
+function canWait(ledger: Ledger, facts: Facts, { tokens, ratio }: Usage): boolean {
+  const exchanges = exchangesOf(ledger.view);
   const growth = sum(exchanges.slice(-HORIZON_REQUESTS), (unit) => unit.tokens) / HORIZON_REQUESTS;
-  const pause = WEIGHING.pauses.find((each) => each * growth <= contextTokens * WEIGHING.growthShare) ?? 1;
-  return exchanges.length % pause > 0;
+  const pause = WEIGHING.pauses.find((each) => each * growth * ratio <= tokens * WEIGHING.growthShare) ?? 1;
+  // A moment that suits this model must not be missed.
+  return exchanges.length % pause > 0 && cautionOf(ledger, facts) >= 1;
 }
 
 /** The tokens that a fold would free, if its lines in the logs cost nothing. */
@@ -222,8 +224,7 @@ export function decideAutoFold(ledger: Ledger, facts: Facts, sealing = false): F
   };
   // Each test costs more than the one before, and most turns are settled by the first.
   const atBest = reasonFor(toolWorkTokens(ledger.view));
-  const mayWait = atBest === "saving" && cautionOf(ledger, facts) >= 1;
-  if (!atBest || (mayWait && canWait(exchanges, usage.tokens / usage.ratio))) return undefined;
+  if (!atBest || (atBest === "saving" && canWait(ledger, facts, usage))) return undefined;
   const budgetTokens = limits.budget / usage.ratio;
   const tiers = sortIntoTiers(ledger, exchanges, budgetTokens);
   const rooms = {

@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { loadRoles, type Role } from "./roles.ts";
+import { loadRoles, type Role, rolesPath } from "./roles.ts";
 import { loadSettings, type Settings, saveSettings } from "./settings.ts";
 import { tellingOnce } from "./tell.ts";
 
@@ -7,6 +7,7 @@ import { tellingOnce } from "./tell.ts";
 export class Preferences {
   #settings = loadSettings().settings;
   readonly #listeners: ((ctx: ExtensionContext) => void)[] = [];
+  readonly #rolesPath = rolesPath();
   readonly #tellOnce = tellingOnce();
 
   get settings(): Settings {
@@ -32,7 +33,7 @@ export class Preferences {
   }
 
   roles(ctx: ExtensionContext): Role[] {
-    const { roles, problems } = loadRoles();
+    const { roles, problems } = loadRoles(this.#rolesPath);
     this.#tellOnce(ctx, problems);
     return roles;
   }

@@ -140,8 +140,8 @@ function isAnswer(call: ToolCall, result: ToolResultMessage, { dialog }: Seen): 
 function kindOf(call: ToolCall, result: ToolResultMessage, script: Script | undefined, seen: Seen): Kind {
   const output = textOf(result);
   const known = knownKind(call, output, script);
-  const responded = seen.dialog || tellsOfAnswer(output);
   if (known) return isAnswer(call, result, seen) ? "dialog" : known;
+  const responded = seen.dialog || tellsOfAnswer(output);
   // A dialog may also have been a permission that was granted, and the output of what then ran can be of any size.
   if (asksUser(call) || ((responded || putsQuestion(call)) && output.length <= MAX_UNASKED_ANSWER_CHARS))
     return "dialog";

@@ -45,12 +45,14 @@ export function scriptOf(call: Invocation): Script | undefined {
 }
 
 export function editsOf({ arguments: args = {} }: Invocation): Edit[] {
-  return [args, args?.edits].flat().flatMap((each) => {
-    const edit = (each ?? {}) as Record<string, unknown>;
+  const edits: Edit[] = [];
+  for (const each of [args].concat(args?.edits as typeof args)) {
+    const edit = each ?? {};
     const oldText = firstText(edit.oldText, edit.old_string, edit.oldString, edit.old_str);
     const newText = firstText(edit.newText, edit.new_string, edit.newString, edit.new_str);
-    return oldText && newText !== undefined ? { oldText, newText } : [];
-  });
+    if (oldText && newText !== undefined) edits.push({ oldText, newText });
+  }
+  return edits;
 }
 
 /** The format of `apply_patch`, which GPT models use in a tool or in the shell. */

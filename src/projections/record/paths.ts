@@ -1,6 +1,9 @@
 const ABSOLUTE = /^(?:[/~]|[a-z]:)/i;
+/** What `normalize` would change. */
+const UNTIDY = /\\|\/\/|(?:^|\/)\.\.?(?:\/|$)|\/$|^\/?[a-z]:/;
 
 function normalize(path: string): string {
+  if (!UNTIDY.test(path)) return path;
   const slashed = path.replaceAll("\\", "/");
   const parts: string[] = [];
   for (const part of slashed.split("/")) {

@@ -6,7 +6,7 @@ import type { Branch } from "../session/branch.ts";
 import { callsOf, pathOf } from "../session/messages.ts";
 import { isRoutine } from "./acts.ts";
 import { type FileName, fileNameOf } from "./file-names.ts";
-import { nameOf } from "./paths.ts";
+import { joinPath, nameOf } from "./paths.ts";
 import { mayInstruct } from "./requests.ts";
 
 /** Sorts a branch's messages by the position at which each starts: a reply's results go with it. */
@@ -35,7 +35,7 @@ class Sieve {
       return;
     }
     for (const call of calls) {
-      const name = nameOf((pathOf(call) ?? "").replaceAll("\\", "/").replace(/^@/, ""));
+      const name = nameOf(joinPath("", pathOf(call) ?? ""));
       if (name && !this.routine.get(name)?.positions.push(position))
         this.routine.set(name, { name: fileNameOf(name), positions: [position] });
     }

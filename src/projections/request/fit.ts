@@ -36,7 +36,7 @@ export function fitRequest(
     if (!item) return message;
     return branch.isShortened(item.id) ? item.message : unbind(message, item);
   });
-  const messages = endTurnWithoutThinking(projectRequest(view, revised));
+  const messages = endTurnWithoutThinking(projectRequest(view, revised, matched));
 
   const hasRefused = state.quirks.get(`${target.provider}/${target.id}`)?.alternation === true;
   const mayRefuse = MAY_NEED_ALTERNATION.includes(target.api) || STRICT_FAMILIES.test(target.id);

@@ -40,20 +40,21 @@ function without(inserted: readonly AgentMessage[], messages: readonly AgentMess
   return inserted.length === 0 ? messages : messages.filter((message) => !inserted.some((each) => same(each, message)));
 }
 
-/** The request for the messages that a hook was given; by default, for the messages that Pi holds. */
+/** The request for the messages that a hook was given; by default, for those that Pi holds. `items` are their matches, if known. */
 export function projectRequest(
   view: View,
   given: readonly AgentMessage[] = view.transcript.held.map((item) => item.message),
+  items?: readonly (Item | undefined)[],
 ): AgentMessage[] {
   const { held, carried } = view.transcript;
   const project = projector(view);
   const head = unanchoredHead(view, project);
   const messages = without(carried ? [...head, carried] : head, given);
-  const matched = matchItems(messages, held);
+  const matched = items && messages.length === given.length ? items : matchItems(messages, held);
   const managed: AgentMessage[] = [];
-  for (const [index, message] of messages.entries()) {
+  messages.forEach((message, index) => {
     if (head.length > 0 && message.role !== "system") managed.push(...head.splice(0));
     project(message, matched[index], managed);
-  }
+  });
   return repair(managed);
 }

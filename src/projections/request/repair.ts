@@ -12,11 +12,12 @@ function isBlankText(block: Block): boolean {
   return block.type === "text" && isBlank(block.text ?? "");
 }
 
+function isEmpty(block: Block): boolean {
+  return isBlankText(block) || (block.type === "thinking" && isBlank(block.thinking ?? "") && !block.thinkingSignature);
+}
+
 function saysNothing(message: AgentMessage): boolean {
-  return blocksOf(message).every(
-    (block) =>
-      isBlankText(block) || (block.type === "thinking" && isBlank(block.thinking ?? "") && !block.thinkingSignature),
-  );
+  return blocksOf(message).every(isEmpty);
 }
 
 /** The message as providers accept it, or undefined when they would accept no form of it. */

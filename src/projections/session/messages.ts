@@ -96,8 +96,11 @@ function sameBlock(known: Block, given: Block | undefined): boolean {
 
 /** Whether a message's first blocks are all those of `known`. */
 export function opensWith(message: AgentMessage, known: AgentMessage): boolean {
-  const blocks = blocksOf(message);
-  return blocksOf(known).every((block, index) => sameBlock(block, blocks[index]));
+  const [blocks, opening] = [blocksOf(message), blocksOf(known)];
+  // Every request compares each of its messages, and a callback would cost as much as the comparison.
+  for (let index = 0; index < opening.length; index++)
+    if (!sameBlock(opening[index] as Block, blocks[index])) return false;
+  return true;
 }
 
 function charsOf(block: Block): number {
