@@ -394,3 +394,21 @@ test("when mayCutOrSay says no, the end of the turn brings no cut and no message
     "say roles_listed",
   ]);
 });
+
+describe("a fold that saves money", () => {
+  /** The exchange counts at which one is made, of sixteen in a row that each would repay it. */
+  const foldsAt = (tokens, options) =>
+    Array.from({ length: 16 }, (_, more) => 48 + more).filter((count) => {
+      const given = [user("go"), ...work(30, 3000), ...work(count - 30, tokens)];
+      return effectsOf(given, TURN_END, { window: 1_000_000, ...options }).includes("append folded");
+    });
+
+  test("waits for at most eight small exchanges, and not at all among large ones", () => {
+    expect(foldsAt(50)).toEqual([48, 56]);
+    expect(foldsAt(10_000)).toHaveLength(16);
+  });
+
+  test("does not wait near the limit", () => {
+    expect(foldsAt(50, { window: 110_000 })).toHaveLength(16);
+  });
+});
