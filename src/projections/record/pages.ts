@@ -41,11 +41,15 @@ export interface Page {
   doubt: Act | undefined;
 }
 
-function withoutLines(text: string, { oldText, newText }: Edit): string {
-  const gone = oldText
+function removedLines({ oldText, newText }: Edit): string[] {
+  return oldText
     .split("\n")
     .map((line) => line.trim())
-    .filter((line) => line.length >= TELLING_LINE_CHARS && text.includes(line) && !newText.includes(line));
+    .filter((line) => line.length >= TELLING_LINE_CHARS && !newText.includes(line));
+}
+
+function withoutLines(text: string, removed: readonly string[]): string {
+  const gone = removed.filter((line) => text.includes(line));
   if (gone.length === 0) return text;
   const lines = text.split("\n").map((line) => (gone.some((each) => line.includes(each)) ? "[…]" : line));
   return lines.filter((line, index) => line !== "[…]" || lines[index - 1] !== line).join("\n");
@@ -170,13 +174,14 @@ export class Shelf {
   }
 
   #edit(act: Act, path: string, edit: Edit, everywhere = false): void {
+    const removed = removedLines(edit);
     for (const page of this.pagesOf(path)) {
       // Pi matches an edit whatever the line endings.
       const text = page.text.includes(edit.oldText) ? page.text : page.text.replaceAll("\r\n", "\n");
       const holds = page.form !== "output" && text.includes(edit.oldText);
       const edited = holds
         ? text[everywhere ? "replaceAll" : "replace"](edit.oldText, () => edit.newText)
-        : withoutLines(text, edit);
+        : withoutLines(text, removed);
       if (edited !== text) Object.assign(page, { text: edited, asOf: act.unit, usedAt: this.steps });
       if (!holds && page.form === "whole") Object.assign(page, { form: "part" });
     }
