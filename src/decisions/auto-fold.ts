@@ -189,8 +189,9 @@ function canWait(ledger: Ledger, facts: Facts, { tokens, ratio }: Usage): boolea
   const exchanges = exchangesOf(ledger.view);
   const growth = sum(exchanges.slice(-HORIZON_REQUESTS), (unit) => unit.tokens) / HORIZON_REQUESTS;
   const pause = WEIGHING.pauses.find((each) => each * growth * ratio <= tokens * WEIGHING.growthShare) ?? 1;
-  // A moment that suits this model must not be missed.
-  return exchanges.length % pause > 0 && cautionOf(ledger, facts) >= 1;
+  // In a chat the count stands still. And a moment that suits this model must not be missed.
+  const isAtWork = ledger.view.transcript.units.slice(-2).some(isExchange);
+  return exchanges.length % pause > 0 && isAtWork && cautionOf(ledger, facts) >= 1;
 }
 
 /** The tokens that a fold would free, if its lines in the logs cost nothing. */

@@ -408,6 +408,11 @@ describe("a fold that saves money", () => {
     expect(foldsAt(10_000)).toHaveLength(16);
   });
 
+  test("does not wait once the work has given way to talk", () => {
+    const given = [user("go"), ...work(30, 3000), ...work(19, 50), reply("done"), ...chat(1, 20)];
+    expect(effectsOf(given, TURN_END, { window: 1_000_000 })).toContain("append folded");
+  });
+
   test("does not wait near the limit", () => {
     expect(foldsAt(50, { window: 110_000 })).toHaveLength(16);
   });

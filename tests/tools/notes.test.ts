@@ -63,6 +63,13 @@ describe("notes", () => {
     expect((await notes({ action: "read", path: "plan.md" })).file.content.length).toBeLessThanOrEqual(8000);
   });
 
+  test("a page that was asked for in the middle of a character says where to read on", async () => {
+    const { notes } = await start({ window: 16_000 });
+    await notes({ action: "write", path: "n", text: `😀${"x".repeat(9000)}` });
+    const { file } = await notes({ action: "read", path: "n", offset_chars: 1 });
+    expect(file).toMatchObject({ offset_chars: 0, next_offset_chars: file.content.length });
+  });
+
   test("list and search", async () => {
     const { notes } = await start();
     for (const path of ["b.md", "dir/c.md", "a.md", "b.md"]) {

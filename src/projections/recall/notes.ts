@@ -35,6 +35,8 @@ export interface NotePage {
   content: string;
   start_line: number;
   stop_line: number;
+  /** Where the content starts, if the offset that was asked for lay inside a character. */
+  offset_chars?: number;
 }
 
 /** Shortens a page that starts `offset` characters into its first line, and says where to read on. */
@@ -48,7 +50,7 @@ export function pageWithin(pageChars: number, page: NotePage, offset: number): o
   const next =
     lineEnd >= 0
       ? { next_start_line: lastLine + 1, next_offset_chars: undefined }
-      : { next_start_line: page.start_line, next_offset_chars: offset + end };
+      : { next_start_line: page.start_line, next_offset_chars: (page.offset_chars ?? offset) + end };
   return { ...page, content: content.slice(0, end), stop_line: lastLine, truncated: true, ...next };
 }
 
@@ -66,6 +68,7 @@ export function readNote(notes: Notes, agent: string, query: NoteQueries["read"]
     start_line: start,
     stop_line: stop,
     total_lines: lines.length,
+    ...(offset < (query.offset_chars ?? 0) && { offset_chars: offset }),
     ...(note.appendOnly && { append_only: true }),
   };
   return { file: pageWithin(PAGE_CHARS, file, offset) };

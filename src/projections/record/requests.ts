@@ -163,9 +163,11 @@ class Pointers {
   }
 }
 
-export function mayInstruct(branch: Branch, rules: Rules): (name: FileName) => boolean {
-  const pointers = Pointers.of(branch, rules);
-  return (name) => pointers.mayInstruct(name);
+/** All that the latest requests say, in upper case. */
+export function saidLately(branch: Branch, rules: Rules): string {
+  return Pointers.of(branch, rules)
+    .requests.map(({ text }) => text.toUpperCase())
+    .join("\n");
 }
 
 function namedPages(pointers: Pointers, candidates: readonly Page[], pages: readonly Page[]): Page[] {

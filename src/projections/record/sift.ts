@@ -6,8 +6,9 @@ import type { Branch } from "../session/branch.ts";
 import { callsOf, pathOf } from "../session/messages.ts";
 import { isRoutine } from "./acts.ts";
 import { type FileName, fileNameOf } from "./file-names.ts";
+import { commandOf } from "./file-uses.ts";
 import { joinPath, nameOf } from "./paths.ts";
-import { mayInstruct } from "./requests.ts";
+import { saidLately } from "./requests.ts";
 
 /** Sorts a branch's messages by the position at which each starts: a reply's results go with it. */
 class Sieve {
@@ -15,6 +16,8 @@ class Sieve {
   readonly unusual: number[] = [];
   /** Routine work, by the name of each file that it touched. */
   readonly routine = new Map<string, { name: FileName; positions: number[] }>();
+  /** Routine work in a shell, which may touch any file that it names. */
+  readonly commands: { command: string; position: number }[] = [];
   #end = 0;
 
   constructor(surroundings: Rules["surroundings"]) {
@@ -35,6 +38,8 @@ class Sieve {
       return;
     }
     for (const call of calls) {
+      const command = commandOf(call);
+      if (command) this.commands.push({ command, position });
       const name = nameOf(joinPath("", pathOf(call) ?? ""));
       if (name && !this.routine.get(name)?.positions.push(position))
         this.routine.set(name, { name: fileNameOf(name), positions: [position] });
@@ -51,9 +56,13 @@ export function unusualPositions(branch: Branch, rules: Rules): number[] {
   const sieve = known?.surroundings.keep.join() === surroundings.keep.join() ? known : new Sieve(surroundings);
   sieves.set(branch, sieve);
   sieve.advance(branch);
-  const counts = mayInstruct(branch, rules);
+  const said = saidLately(branch, rules);
+  const named = [...sieve.routine].filter(([, { name }]) => name.isProse || said.includes(name.upperCase));
+  // A command may have changed such a file, and its earlier text must not pass for current.
+  const commands = sieve.commands.filter(({ command }) => named.some(([name]) => command.includes(name)));
   return [
     ...sieve.unusual,
-    ...[...sieve.routine.values()].flatMap(({ name, positions }) => (counts(name) ? positions : [])),
+    ...named.flatMap(([, { positions }]) => positions),
+    ...commands.map(({ position }) => position),
   ];
 }

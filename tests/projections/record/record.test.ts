@@ -133,6 +133,16 @@ describe.each(EVERY_EXIT)("across a %s", (exit) => {
     expect(names.filter((name) => !text.includes(filler(name, 300)))).toEqual([]);
   });
 
+  test("a named file's old text does not stay, once a command has replaced it", async () => {
+    const pi = await startLeaving(exit, { files: { "conf.json": filler("OLD_VALUE", 300) } });
+    const replace = bash(`cat > conf.json <<'END'\n${filler("NEW_VALUE", 300)}\nEND`);
+    await pi.prompt("Have a look around the project, and renew its settings.", read("conf.json"), replace, "ok");
+    const steps = Array.from({ length: 21 }, () => Array.from({ length: 10 }, () => call("ls", {})));
+    const text = await pi.leave("Now write a client that follows the settings in conf.json", ...steps);
+    expect(text).toContain(filler("NEW_VALUE", 300));
+    expect(text).not.toContain("OLD_VALUE");
+  });
+
   test("a plan stays through a side question and a further wish, and so do the options of a choice", async () => {
     const pi = await startLeaving(exit);
     await pi.prompt("Pick a cache for the billing service, with its trade-offs", "Redis or Memcached. Say which.");
@@ -361,6 +371,15 @@ describe("a log", () => {
     expect(log).toContain(REPLY);
     expect(log.length / 4).toBeLessThan(8000);
   });
+});
+
+test("a seal still names the file that an earlier task asked to change", async () => {
+  const pi = await startLeaving("seal", { files: { "parser.ts": "const limit = size + 1;" } });
+  await pi.prompt("Please fix the off-by-one bug that lurks in parser.ts", edit("parser.ts", " + 1", ""), "ok");
+  const steps = Array.from({ length: 21 }, () => Array.from({ length: 10 }, () => call("ls", {})));
+  expect(await pi.leave("Now tell me what else there is in this whole project", ...steps)).toContain(
+    'Files changed: "parser.ts"',
+  );
 });
 
 test("a document that a request named goes once other tasks have taken over", async () => {
