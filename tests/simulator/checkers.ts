@@ -60,10 +60,10 @@ function lostRequest({ request, branch, forgotten }, { plainCompactions }) {
 
 function unexplainedBreak({ request, branch, forgotten, wire }, previous) {
   // Where turns must alternate, a prompt rides on the one before it if that got no reply.
-  const unanswered = wire && previous && { messages: previous.request.messages.slice(0, -1) };
+  const lastTurn = previous?.request.messages.findLastIndex(({ role }) => role !== "system");
+  const unanswered = wire && previous && { messages: previous.request.messages.slice(0, lastTurn) };
   const rides =
-    unanswered &&
-    request.messages[unanswered.messages.length]?.content.length > previous.request.messages.at(-1).content.length;
+    unanswered && request.messages[lastTurn]?.content.length > previous.request.messages[lastTurn].content.length;
   if (rides && extendsRequest(unanswered, request)) return [];
   if (previous?.forgotten.length !== forgotten.length || extendsRequest(previous.request, request)) return [];
   const from = branch.findIndex((entry) => entry.id === previous.branch.at(-1).id);
