@@ -26,6 +26,17 @@ export function lastingTools(api) {
 
 const eventOf = (entry) => (entry.customType === "context-ledger" ? (entry.data ?? entry.details) : undefined);
 
+/** After Pi's summary on a small, full model, a record may be this short, with no room for all three results. */
+const CRAMPED_CHARS = 2000;
+
+function isCramped(branch, lastCutAt) {
+  const carried = branch
+    .slice(lastCutAt + 1)
+    .map(eventOf)
+    .find((event) => event?.type === "carried");
+  return carried?.text.length < CRAMPED_CHARS && /^\S+( to \S+)?: \d+ calls? not listed$/m.test(carried.text);
+}
+
 /** The latest result of each such tool is in every request, unless someone asked for it to go. */
 export function lostForGood({ request, branch, forgotten }, { plainCompactions }) {
   const letGo = new Set(
@@ -34,7 +45,10 @@ export function lostForGood({ request, branch, forgotten }, { plainCompactions }
   const isCut = (entry) => entry.type === "compaction" || /^(sealed|rolled_over)$/.test(eventOf(entry)?.type);
   // A cut stands for what came before it, and for a model without notes compaction is Pi's alone.
   const from = branch.findLastIndex((entry) => plainCompactions.has(entry.id) || (isCut(entry) && letGo.has(entry.id)));
-  return Object.keys(LASTING).flatMap((tool) => {
+  // An act gives way before an answer or a list does.
+  const cramped = isCramped(branch, branch.findLastIndex(isCut));
+  const expected = Object.keys(LASTING).filter((tool) => !cramped || tool !== "dispatch");
+  return expected.flatMap((tool) => {
     const entry = branch.slice(from + 1).findLast(({ message }) => message?.toolName === tool);
     const [marker] = (entry && !letGo.has(entry.id) && textOf(entry.message).match(/§\w+§/)) || [];
     return marker && !forgotten.includes(marker) && !request.text.includes(marker) ? [marker] : [];
