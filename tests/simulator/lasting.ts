@@ -45,9 +45,9 @@ export function lostForGood({ request, branch, forgotten }, { plainCompactions }
   const isCut = (entry) => entry.type === "compaction" || /^(sealed|rolled_over)$/.test(eventOf(entry)?.type);
   // A cut stands for what came before it, and for a model without notes compaction is Pi's alone.
   const from = branch.findLastIndex((entry) => plainCompactions.has(entry.id) || (isCut(entry) && letGo.has(entry.id)));
-  // An act gives way before an answer or a list does.
+  // The user's answer is the last to give way.
   const cramped = isCramped(branch, branch.findLastIndex(isCut));
-  const expected = Object.keys(LASTING).filter((tool) => !cramped || tool !== "dispatch");
+  const expected = Object.keys(LASTING).filter((tool) => !cramped || tool === "consult");
   return expected.flatMap((tool) => {
     const entry = branch.slice(from + 1).findLast(({ message }) => message?.toolName === tool);
     const [marker] = (entry && !letGo.has(entry.id) && textOf(entry.message).match(/§\w+§/)) || [];

@@ -20,6 +20,8 @@ const MAX_PATH_CHARS = 300;
 const LIST_CHARS = 6000;
 /** Of a question that was settled long ago. */
 const OLD_QUESTION_CHARS = 1500;
+/** With little room, the user's last answer goes first: the agent can write its list again. */
+const LATEST_RANK = { answer: 0, list: 1, act: 2 };
 const RECENT_DIALOGS = 2;
 const RECENT_COMMANDS = 8;
 /** No record has room for more. */
@@ -64,7 +66,7 @@ function dialogForms(act: Act, later: number): Form[] {
   return [
     { tier: "plan", text: whole, rank: 1 },
     { tier: "plan", text: short, shortened },
-    ...(later === 0 ? [{ tier: "latest" as const, text: short }] : []),
+    ...(later === 0 ? [{ tier: "latest" as const, text: short, rank: LATEST_RANK.answer }] : []),
   ];
 }
 
@@ -83,7 +85,7 @@ function happenedForms(act: Act, countLater: CountLater, isNews: boolean): Form[
   const line: Form = { tier: "happened", text: lineOf(act), rank: laterOfVerb };
   const forms: Form[] = [line];
   if (isNews) forms.push({ ...line, tier: "since" });
-  if (later === 0) forms.push({ ...line, tier: "latest", rank: 1 });
+  if (later === 0) forms.push({ ...line, tier: "latest", rank: LATEST_RANK.act });
   if (!outgrowsLine(act) || (commandOf(act.call) !== undefined && later > 0)) return forms;
   const short: Form = { tier: "findings", text: reportOf(act, 0, SHORT_REPORT_CHARS), rank: later };
   const long: Form = {
@@ -101,7 +103,7 @@ function lastingForms(act: Act, countLater: CountLater, isNews: boolean): Form[]
   if (kind !== "list" || act.failed || countLater(`list ${call.name}`) > 0) return [];
   const text = reportOf(act, LIST_CHARS, LIST_CHARS);
   return [
-    { tier: "latest", text },
+    { tier: "latest", text, rank: LATEST_RANK.list },
     { tier: "plan", text, shortened: shortenedForm(act, text) },
   ];
 }

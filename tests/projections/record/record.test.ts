@@ -1,5 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { writeCarried } from "../../../src/projections/record/brief.ts";
+import { Ledger } from "../../../src/projections/session/ledger.ts";
 import {
   call,
   emit,
@@ -371,6 +373,23 @@ describe("a log", () => {
     expect(log).toContain(REPLY);
     expect(log.length / 4).toBeLessThan(8000);
   });
+});
+
+test("with room for only one, the user's answer goes ahead of a newer list", () => {
+  const work = (name, args, text) => [
+    { role: "assistant", content: [{ type: "toolCall", id: name, name, arguments: args }] },
+    { role: "toolResult", toolCallId: name, toolName: name, content: [{ type: "text", text }] },
+  ];
+  const items = ["a", "b"].map((title) => ({ title, status: "open" }));
+  const messages = [
+    { role: "user", content: prose(5000) },
+    ...work("consult", { question: "Which one?" }, `${prose(200)}THE-ANSWER`),
+    ...work("board", { items }, `${prose(200)}THE-LIST`),
+  ];
+  const entries = messages.map((message, index) => ({ type: "message", id: `e${index}`, message }));
+  const text = writeCarried(new Ledger("test").advance(entries), entries.length, 1100);
+  expect(text).toContain("THE-ANSWER");
+  expect(text).not.toContain("THE-LIST");
 });
 
 test("a seal still names the file that an earlier task asked to change", async () => {
