@@ -120,20 +120,20 @@ const readsHistory = perUnit(({ items }) =>
   ),
 );
 
+/** The long fetches that have folded, by call. */
+function foldedFetchesOf(view: View): Map<string, Act[]> {
+  const known = foldedFetches.get(view);
+  if (known) return known;
+  const folded = view.standIns.flatMap(({ kind, units }) => (kind === "folded" ? units : []));
+  const byCall = Map.groupBy(folded.flatMap((unit) => actsOf(unit, view.rules)).filter(isLongFetch), callKeyOf);
+  foldedFetches.set(view, byCall);
+  return byCall;
+}
+
 /** Whether the exchange brought back something that had been folded. File text has a rule of its own. */
 export function fetchesAgain(view: View, unit: Unit): boolean {
-  if (!foldedFetches.has(view)) {
-    const folded = view.standIns.flatMap(({ kind, units }) => (kind === "folded" ? units : []));
-    foldedFetches.set(
-      view,
-      Map.groupBy(folded.flatMap((each) => actsOf(each, view.rules)).filter(isLongFetch), callKeyOf),
-    );
-  }
+  const byCall = foldedFetchesOf(view);
   const repeats = (act: Act): boolean =>
-    isLongFetch(act) &&
-    !!foldedFetches
-      .get(view)
-      ?.get(callKeyOf(act))
-      ?.some(({ output }) => output?.length === act.output?.length);
+    isLongFetch(act) && !!byCall.get(callKeyOf(act))?.some(({ output }) => output?.length === act.output?.length);
   return readsHistory(unit) || actsOf(unit, view.rules).some(repeats);
 }

@@ -115,6 +115,10 @@ function recentRequests(branch: Branch, { marks }: Rules): Recent[] {
   return recent;
 }
 
+function upperCaseText(requests: readonly Recent[]): string {
+  return requests.map(({ text }) => text.toUpperCase()).join("\n");
+}
+
 /** What the latest requests point to. Every turn asks, and the answer holds until the next request or rule. */
 class Pointers {
   static readonly #known = new WeakMap<Branch, { rules: Rules; stamp: string; pointers: Pointers }>();
@@ -137,7 +141,7 @@ class Pointers {
   constructor(branch: Branch, rules: Rules) {
     this.requests = recentRequests(branch, rules);
     this.#current = this.requests.filter(({ tasksSince }) => tasksSince === 0);
-    this.#said = this.#current.map(({ text }) => text.toUpperCase()).join("\n");
+    this.#said = upperCaseText(this.#current);
     this.references = this.#current.flatMap(({ text }) => text.match(REFERENCE) ?? []).slice(0, MAX_REFERENCES);
   }
 
@@ -165,9 +169,7 @@ class Pointers {
 
 /** All that the latest requests say, in upper case. */
 export function saidLately(branch: Branch, rules: Rules): string {
-  return Pointers.of(branch, rules)
-    .requests.map(({ text }) => text.toUpperCase())
-    .join("\n");
+  return upperCaseText(Pointers.of(branch, rules).requests);
 }
 
 function namedPages(pointers: Pointers, candidates: readonly Page[], pages: readonly Page[]): Page[] {
